@@ -1,0 +1,29 @@
+/* Reading and writing files. Paths are relative to `dir_fd`, which may be AT_FDCWD. Every
+ * descriptor is closed on exec. Where there is no `err`, a failure leaves its cause in errno. */
+#pragma once
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/error.h"
+
+int open_to_read(int dir_fd, const char *path);
+void close_if_open(int *fd); /* and sets it to -1; keeps errno */
+bool path_exists(int dir_fd, const char *path, ...) PRINTF_LIKE(2, 3);
+
+/* Replaces the buffer's content with the whole file, which may be a pipe. */
+bool read_file(int dir_fd, const char *path, size_t most_bytes, struct buffer *out,
+               struct error *err);
+/* A one-line file such as sysfs has, trimmed. */
+bool read_line(int dir_fd, char *text, size_t size, const char *path, ...) PRINTF_LIKE(4, 5);
+bool read_integer(int dir_fd, int64_t *value, const char *path, ...) PRINTF_LIKE(3, 4);
+/* Adds a folder's entries but `.` and `..`, in natural order (cpu2 before cpu10). */
+bool list_folder(int dir_fd, string_list *names, const char *path, ...) PRINTF_LIKE(3, 4);
+
+/* Reads a small open file again from its start, in one system call, and adds a NUL. */
+bool reread_file(int fd, char *text, size_t size);
+bool reread_integer(int fd, int64_t *value);
+
+bool write_all(int fd, const void *bytes, size_t length);
+
+/* Gives a file or folder that we made to the user who called sudo, if there is one. */
+void hand_to_sudo_user(int fd);

@@ -1,0 +1,29 @@
+/* Small operations on strings. None depends on the locale. */
+#pragma once
+
+#include "base/common.h"
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+/* Cuts the white space at the end, and returns the place after that at the start. */
+char *text_trim(char *text);
+/* Copies what fits, always with a NUL. Returns false if the text was cut. */
+bool text_copy(char *out, size_t size, const char *text);
+
+/* The length of the printable UTF-8 character that `text` starts with; 0 for a control character,
+ * invalid UTF-8 or the end. */
+size_t text_printable_length(const char *text);
+/* Copies what fits, with each unprintable byte as \xNN. Returns `out`. */
+const char *text_visible(const char *text, char *out, size_t size);
+
+/* 64-bit FNV-1a. It is part of file names and ids, so it must never change. */
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length);
+
+/* Finds what a misspelt name was meant to be: offer each valid name, then read `best`, which stays
+ * NULL if none is close. Start from (struct nearest){.wanted = name}. */
+struct nearest {
+    const char *wanted, *best;
+    size_t distance;
+};
+void nearest_offer(struct nearest *self, const char *candidate);
