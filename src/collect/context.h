@@ -1,0 +1,66 @@
+/* What every source and sink may know about the run, and what it may tell the run. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "collect/rows.h"
+#include "collect/topology.h"
+
+struct perf;
+
+struct skipped {
+    char *name;
+    struct error why;
+};
+
+struct context {
+    int root_fd;        /* open "proc/..." and "sys/..." from here */
+    bool foreign_root;  /* --root names something other than "/" */
+    const char *output; /* as -o gave it */
+    int64_t interval_ns;
+    bool per_cpu, per_socket;
+    bool checking; /* --check: open what would be opened, but create and change nothing */
+    bool redact;   /* --redact: record no command line, ours or another process's */
+    struct topology topology;
+
+    char host[256], host_id[20], boot_id[40];
+    char cpu_id[128]; /* "vendor=GenuineIntel family=6 model=0x8f stepping=8"; may be empty */
+
+    /* The --app shell, or 0. It is forked before the sources open, and executes only after the
+     * baseline sample. It is reaped only after the last sample. */
+    pid_t app_pid;
+    const char *app_command;
+
+    struct perf *perf; /* set by the perf source while it is open, for those that follow it */
+
+    bool baseline;    /* this sample only sets the totals to start from, and is not written */
+    bool last_sample; /* the run ends after this sample */
+
+    /* Lines for the header of the recording and of each segment. Append to it with the functions
+     * of recording/writer.h, up to the baseline sample. */
+    struct buffer metadata;
+    /* Lines that go before the next interval's rows. */
+    struct buffer pending;
+
+    ARRAY_OF(struct skipped) skipped;
+    const char *stop_reason;
+};
+
+/* Says that an event, column or source is not measured, and why. It becomes a `skipped` line, in
+ * the header or mid-run, once for each name, and shows in --check. */
+void context_skip(struct context *self, const char *name, const struct error *why);
+/* Ends the run after the sample under way. `reason` goes into the `end` line, and is not copied. */
+void context_stop(struct context *self, const char *reason);
+/* Makes the interval loop take a sample now. Safe from any thread. */
+void context_request_sample(void);
+
+/* A CPU's row: set its cells, then call context_sum_cpu. That adds it to its socket and to the
+ * system, and shows the rows that --cpu and --socket ask for. */
+struct row *context_cpu_row(const struct context *self, struct rows *rows,
+                            const struct cpu_place *cpu);
+void context_sum_cpu(const struct context *self, struct rows *rows, const struct cpu_place *cpu,
+                     struct row *row);
+
+void context_free(struct context *self);

@@ -1,0 +1,44 @@
+/* What a source writes to. A source reports the kernel's totals; differences, resets, sums and CSV
+ * are handled here, once. A cell that is not set in a tick is empty, and an entity that no source
+ * names in a tick is forgotten. Only a new entity allocates memory. */
+#pragma once
+
+#include "recording/format.h"
+
+struct rows; /* one source's columns, for all entities */
+struct row;  /* one source's cells, for one entity; good until the end of the tick */
+
+/* NULL when memory ran out. Every row_ function takes NULL and does nothing. */
+struct row *rows_get(struct rows *rows, const char *scope, const char *id);
+struct row *rows_system(struct rows *rows);
+
+/* `column` is an index into the source's own column list.
+ * A gauge takes `value` as it is. A counter takes its total, and shows the increase since the tick
+ * before: it is empty if that tick gave none, or if the total fell. */
+void row_set(struct row *row, size_t column, uint64_t value);
+/* For a total that starts again from zero when it reaches `period`. */
+void row_set_wrapping(struct row *row, size_t column, uint64_t total, uint64_t period);
+/* For a total that may dip a little without having been reset: a dip is an increase of zero. */
+void row_set_unsteady(struct row *row, size_t column, uint64_t total);
+void row_set_signed(struct row *row, size_t column, int64_t gauge);
+/* Adds to this interval's cell as it is, with no difference taken. */
+void row_add(struct row *row, size_t column, uint64_t amount);
+/* Empties this interval's cell. A counter's total is still the next tick's baseline. */
+void row_clear(struct row *row, size_t column);
+
+/* This interval's cell, if it has a value. */
+bool row_get(const struct row *row, size_t column, uint64_t *value);
+/* True if the tick before gave a larger total than `total`. Ask before setting it. */
+bool row_would_fall(const struct row *row, size_t column, uint64_t total);
+
+/* Call these two before setting cells. */
+void row_restart(struct row *row);   /* it is another entity under the old name: no baseline */
+void row_from_zero(struct row *row); /* it began in this interval: every baseline is zero */
+
+/* Adds the cells that have a value to another row of the same source. */
+void row_sum_into(const struct row *row, struct row *total);
+/* Keeps this source's cells out of this interval. They are still differenced, and can be summed. */
+void row_hide(struct row *row);
+/* A fact about the entity, for an `entity` line, which is written when it is new or has changed.
+ * Reports show an entity by the key "name" where it has one. */
+void row_describe(struct row *row, const char *key, const char *value);

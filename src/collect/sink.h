@@ -1,0 +1,31 @@
+/* A place where intervals go: one file behind this interface, and one line in parts.c. */
+#pragma once
+
+#include "base/options.h"
+#include "collect/context.h"
+#include "collect/table.h"
+
+struct interval {
+    int64_t wall_ns, length_ns; /* its end, and its length on the monotonic clock */
+    const struct buffer *text;  /* its lines, the system row last: append them with one write */
+    const struct table *table;
+};
+
+/* Members marked "optional" may be NULL. They are called in the order in which they stand. */
+struct sink {
+    const struct option_group *options; /* optional */
+    /* Of the sinks that store the recording, only the first that is wanted is used. */
+    bool stores;
+
+    bool (*check_usage)(const struct context *context, struct error *err); /* optional */
+    bool (*wanted)(const struct context *context);
+    /* Runs after the sources have opened. NULL on failure, with nothing left to close. */
+    void *(*open)(struct context *context, struct error *err);
+    /* Runs after the baseline sample. header_append gives the header, now or for a later file. */
+    bool (*begin)(void *state, const struct table *table, int64_t wall_ns, struct error *err);
+    /* A failure ends the run, so a sink that can recover says so itself and returns true. */
+    bool (*write)(void *state, const struct interval *interval, struct error *err);
+    /* Optional: the run ended in good order. */
+    bool (*end)(void *state, int64_t wall_ns, const char *reason, struct error *err);
+    void (*close)(void *state);
+};

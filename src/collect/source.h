@@ -1,0 +1,32 @@
+/* A source of columns: one file behind this interface, and one line in parts.c. */
+#pragma once
+
+#include "base/options.h"
+#include "collect/context.h"
+
+/* Members marked "optional" may be NULL. They are called in the order in which they stand. */
+struct source {
+    const char *name;                   /* for --sources */
+    const char *summary;                /* for --list */
+    const struct option_group *options; /* optional */
+    /* A failure to open ends the run, because the user asked for something that cannot be had.
+     * Otherwise it becomes a `skipped` line. */
+    bool essential;
+
+    /* Optional: false is wrong usage, such as two flags that exclude each other. */
+    bool (*check_usage)(const struct context *context, struct error *err);
+    /* Optional, for a source that its own flags turn on, whatever --sources says. */
+    bool (*requested)(const struct context *context);
+    bool only_on_request; /* it is not among the default sources */
+
+    /* NULL on failure, with nothing left to close. `context` outlives the state. */
+    void *(*open)(struct context *context, struct error *err);
+    struct column_list (*describe)(const void *state);
+    /* Optional: prints indented lines for --list or, if context->checking, for --check. */
+    void (*explain)(const void *state);
+    /* Optional: runs right before the baseline sample. `rows` stays valid until close. */
+    bool (*start)(void *state, struct rows *rows, struct error *err);
+    /* Must not block or, in a steady state, allocate. A failure is noted, and the run goes on. */
+    bool (*sample)(void *state, struct rows *rows, struct error *err);
+    void (*close)(void *state);
+};

@@ -1,0 +1,34 @@
+/* All sources' cells for all entities, as the interval loop and the sinks see them. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "collect/rows.h"
+
+struct table;
+
+struct table *table_new(void);
+void table_free(struct table *self);
+/* Adds a source's columns, before the first tick. They must outlive the table. */
+struct rows *table_add_columns(struct table *self, struct column_list columns, struct error *err);
+struct column_list table_columns(const struct table *self);
+
+void table_begin_tick(struct table *self);
+/* Forgets the entities that no source named in this tick. */
+void table_end_tick(struct table *self);
+
+/* Appends this tick's new `entity` lines and its rows, the system row last. */
+void table_append_interval(struct table *self, int64_t wall_ns, int64_t length_ns,
+                           struct buffer *out);
+/* Appends every `entity` line that holds now. */
+void table_append_entities(const struct table *self, struct buffer *out);
+
+struct cell_view {
+    const char *scope, *id;
+    const char *name; /* the entity's "name" fact, or NULL */
+    size_t column;    /* an index into table_columns */
+    double value;     /* a gauge's value, or a counter's sum since the entity was first seen */
+};
+/* Shows `visit` each cell that has a value in this tick. */
+void table_visit(const struct table *self, void (*visit)(const struct cell_view *, void *),
+                 void *argument);
