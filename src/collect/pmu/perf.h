@@ -1,0 +1,40 @@
+/* The perf source, and how other sources count its events for tasks or for a cgroup.
+ *
+ * `context->perf` is NULL when that source is not open. Every function here takes a NULL `perf` or
+ * `target`: it then counts nothing and costs nothing, and does not fail. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "collect/source.h"
+
+extern const struct source perf_source;
+
+/* The events that can follow a task, for one row. Uncore events, and those that count a whole core,
+ * are left out. Free every target before the perf source closes. */
+struct perf_target;
+
+/* Each of these sets `*target`, to NULL when there is nothing to count or on failure. */
+
+/* Starts with no thread. */
+bool perf_target_for_tasks(struct perf *perf, struct perf_target **target, struct error *err);
+/* `cgroup_fd` is an open folder of cgroup v2, or of v1's perf_event hierarchy, and must stay open
+ * while the target lives. Counts from now, on the recorded CPUs, and follows hot-plug. */
+bool perf_target_for_cgroup(struct perf *perf, int cgroup_fd, struct perf_target **target,
+                            struct error *err);
+
+/* Counts a thread, and the threads and processes that it and they start from now on: adding one of
+ * those as well would count it twice. Counts outlive their threads. With `from_exec`, counting
+ * starts at the thread's next exec. On failure the target is as it was, and `err->number` is ESRCH
+ * if the thread has gone, or EMFILE if descriptors ran out. */
+bool perf_target_add_thread(struct perf_target *target, pid_t thread, bool from_exec,
+                            struct error *err);
+
+/* Writes the counts since the last call, or since the target was made, into the perf source's
+ * columns of that entity's row. Call it from `sample`, in the baseline sample too. */
+void perf_target_sample(struct perf_target *target, const char *scope, const char *id);
+void perf_target_free(struct perf_target *target);
+
+/* What a thread and a cgroup cost. The limit on open files has been raised as far as it goes. */
+size_t perf_descriptors_per_thread(const struct perf *perf);
+size_t perf_descriptors_per_cgroup(const struct perf *perf);
