@@ -1,0 +1,34 @@
+/* One bucket, reached with the credentials and settings that AWS's tools would use. libcurl is
+ * loaded by the first s3_open, so a run that names no bucket never pays for it. A client belongs
+ * to one thread at a time, and keeps its connection between requests. */
+#pragma once
+
+#include "s3/location.h"
+
+struct s3_client;
+
+/* Sends nothing yet. */
+struct s3_client *s3_open(const char *bucket, struct error *err);
+void s3_close(struct s3_client *self); /* takes NULL */
+
+/* Returning false, with `err` set, ends the listing. It may not use the client. */
+typedef bool s3_visitor(const char *key, uint64_t size, void *argument, struct error *err);
+
+/* Visits, in order and page by page, the object called `prefix` and all below `prefix`/. An empty
+ * prefix is the whole bucket. Like s3_download, it retries passing faults a few times. */
+bool s3_list(struct s3_client *self, const char *prefix, s3_visitor *visit, void *argument,
+             struct error *err);
+
+/* The object in a temporary file that has no name, positioned at its start; or -1. */
+int s3_download(struct s3_client *self, const char *key, struct error *err);
+
+struct s3_content {
+    const void *bytes;
+    size_t length;
+    char sha256_hex[65];
+    char md5_base64[25]; /* may be empty; buckets with Object Lock need it */
+};
+
+/* True only once the store has confirmed the object. It is tried once: the caller backs off. */
+bool s3_upload(struct s3_client *self, const char *key, const struct s3_content *content,
+               struct error *err);
