@@ -1,0 +1,57 @@
+/* What to count: the events of several files, layered by name; docs/event-files.md describes them.
+ * Encodings and attributes are only taken apart here. What they mean is up to the collector. */
+#pragma once
+
+#include "base/names.h"
+#include "catalog/cpu_id.h"
+
+struct term {
+    const char *key;
+    const char *value; /* NULL for a bare word */
+};
+typedef ARRAY_OF(struct term) term_list;
+
+/* For `event NAME cpu/event=0x3c,any/k counters=0-3`: */
+struct event {
+    const char *name;
+    const char *encoding;  /* "cpu/event=0x3c,any/k" */
+    const char *pmu;       /* "cpu" */
+    term_list terms;       /* event=0x3c and any; a tracepoint or a sysfs name is one bare word */
+    const char *modifiers; /* "k"; or empty */
+    term_list attributes;  /* counters=0-3 */
+    const char *file;
+    size_t line;
+    bool builtin;
+    bool cpu_specific; /* its file has a `match` line, or is a vendor's table */
+};
+
+struct event_group {
+    ARRAY_OF(size_t) members; /* indexes of events; an event may be in several groups */
+    const char *file;
+    size_t line;
+};
+
+/* A zeroed set is empty. */
+struct event_set {
+    /* In the files' order; one that replaces another takes its position. */
+    ARRAY_OF(struct event) list;
+    ARRAY_OF(struct event_group) groups;
+    struct names names;
+    string_list texts; /* owns the events' texts */
+};
+
+/* Loads the files in `paths`, later over earlier. "builtin", or an empty list, names the built-in
+ * files that fit `cpu`, a CPU's own over the generic ones. Free the set after a failure too. */
+bool event_set_load(struct event_set *self, const string_list *paths, const struct cpu_id *cpu,
+                    struct error *err);
+bool event_set_add_text(struct event_set *self, const char *file, const char *text,
+                        const struct cpu_id *cpu, struct error *err);
+void event_set_free(struct event_set *self);
+
+size_t event_set_find(const struct event_set *self, const char *name); /* any case; or NOT_FOUND */
+/* As event_set_find, but a name with modifiers (NAME:k, NAME:c1:e1) is made from the event NAME and
+ * added, which may move the list. `*index` is NOT_FOUND if that cannot be done. False when memory
+ * ran out. */
+bool event_set_derive(struct event_set *self, const char *name, size_t *index);
+
+const struct term *term_find(const term_list *terms, const char *key); /* or NULL */

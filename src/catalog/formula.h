@@ -1,0 +1,71 @@
+/* The formula language, parsed to a tree; docs/formulas.md describes it. */
+#pragma once
+
+#include "base/error.h"
+
+enum { FORMULA_MOST_DEPTH = 500, FORMULA_MOST_NODES = 20000 };
+
+/* A truth is 1 or 0, and any number but 0 is true. An empty operand (NaN) makes the result empty,
+ * and so does a division by zero; only FORMULA_IF ignores an operand, the branch not taken. */
+enum formula_op {
+    /* no operands */
+    FORMULA_NUMBER,
+    FORMULA_SECONDS,
+    FORMULA_INPUT,  /* a column or a constant; its name matches in any case */
+    FORMULA_METRIC, /* an input that metric_set_link found to be another metric */
+    /* one operand */
+    FORMULA_NEGATE,
+    FORMULA_NOT,
+    FORMULA_ABS,
+    /* two; min(a, b, c) is min(min(a, b), c) */
+    FORMULA_ADD,
+    FORMULA_SUBTRACT,
+    FORMULA_MULTIPLY,
+    FORMULA_DIVIDE,
+    FORMULA_MIN,
+    FORMULA_MAX,
+    FORMULA_LESS,
+    FORMULA_LESS_EQUAL,
+    FORMULA_GREATER,
+    FORMULA_GREATER_EQUAL,
+    FORMULA_EQUAL,
+    FORMULA_NOT_EQUAL,
+    FORMULA_AND,
+    FORMULA_OR,
+    /* three: the condition, the value if it holds, the value if not */
+    FORMULA_IF,
+};
+
+struct formula_node {
+    enum formula_op op;
+    uint32_t operands[3];  /* indexes of earlier nodes */
+    double number;         /* of a number */
+    const char *name;      /* of an input or a metric, without brackets */
+    size_t metric;         /* of a metric: its index in the set */
+    bool of_system;        /* the input or metric was written system(NAME) */
+    uint32_t line, column; /* in the file, for messages */
+};
+
+/* Operands come before the node that uses them, so the root is the last node, and one loop
+ * evaluates them all. A zeroed formula has no nodes. */
+struct formula {
+    char *text; /* as written, on one line */
+    struct formula_node *nodes;
+    size_t count;
+};
+
+/* Where a text starts; lines and columns count from 1. With line 0, errors name only the file. */
+struct place {
+    const char *file;
+    size_t line, column;
+};
+
+/* `text` may have several lines. On failure there is nothing to free. */
+bool formula_parse(const char *text, struct place start, struct formula *out, struct error *err);
+void formula_free(struct formula *self);
+
+size_t formula_operand_count(enum formula_op op);
+/* What an operator gives for its operands' values, with NaN for empty. */
+double formula_apply(enum formula_op op, const double operands[3]);
+/* True if a formula can hold this name without [brackets]. */
+bool formula_name_is_plain(const char *name);
