@@ -1,24 +1,23 @@
 /* What to count: the events of several files, layered by name; docs/event-files.md describes them.
- * Encodings and attributes are only taken apart here. What they mean is up to the collector. */
+ * What encodings and attributes mean is up to the collector. */
 #pragma once
 
 #include "base/names.h"
 #include "catalog/cpu_id.h"
 
-struct term {
+struct attribute {
     const char *key;
     const char *value; /* NULL for a bare word */
 };
-typedef ARRAY_OF(struct term) term_list;
 
 /* For `event NAME cpu/event=0x3c,any/k counters=0-3`: */
 struct event {
     const char *name;
-    const char *encoding;  /* "cpu/event=0x3c,any/k" */
-    const char *pmu;       /* "cpu" */
-    term_list terms;       /* event=0x3c and any; a tracepoint or a sysfs name is one bare word */
-    const char *modifiers; /* "k"; or empty */
-    term_list attributes;  /* counters=0-3 */
+    const char *encoding;                  /* "cpu/event=0x3c,any/k" */
+    ARRAY_OF(struct attribute) attributes; /* counters=0-3 */
+    /* A name may be defined once for cpu_core and once for cpu_atom. This is the second, or NULL.
+     */
+    struct event *twin;
     const char *file;
     size_t line;
     bool builtin;
@@ -54,4 +53,4 @@ size_t event_set_find(const struct event_set *self, const char *name); /* any ca
  * ran out. */
 bool event_set_derive(struct event_set *self, const char *name, size_t *index);
 
-const struct term *term_find(const term_list *terms, const char *key); /* or NULL */
+const struct attribute *event_attribute(const struct event *self, const char *key); /* or NULL */

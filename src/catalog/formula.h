@@ -40,7 +40,7 @@ struct formula_node {
     enum formula_op op;
     uint32_t operands[3];  /* indexes of earlier nodes */
     double number;         /* of a number */
-    const char *name;      /* of an input or a metric, without brackets */
+    const char *name;      /* of `seconds`, an input or a metric, without brackets */
     size_t metric;         /* of a metric: its index in the set */
     bool of_system;        /* the input or metric was written system(NAME) */
     uint32_t line, column; /* in the file, for messages */
@@ -67,5 +67,8 @@ void formula_free(struct formula *self);
 size_t formula_operand_count(enum formula_op op);
 /* What an operator gives for its operands' values, with NaN for empty. */
 double formula_apply(enum formula_op op, const double operands[3]);
+/* The value for one row. `value_of` is asked about `seconds`, inputs and metrics. */
+typedef double formula_leaf(const struct formula_node *node, void *context);
+double formula_evaluate(const struct formula *self, formula_leaf *value_of, void *context);
 /* True if a formula can hold this name without [brackets]. */
 bool formula_name_is_plain(const char *name);

@@ -9,8 +9,11 @@
 struct metric {
     const char *name, *title, *unit, *about;
     const char *parent; /* a metric's name; it need not be in the set */
-    const char *section, *chart, *advice;
-    bool stacked, headline;
+    const char *section, *chart, *finding, *advice, *sample;
+    const char *better; /* "lower", "higher" or empty */
+    bool stacked, headline, rank;
+    bool hidden;                       /* for other formulas to use; no output shows it */
+    string_list blame;                 /* names of metrics */
     unsigned severity;                 /* 1 to 100, or 0 when not given */
     string_list scopes;                /* empty when it is valid in all */
     ARRAY_OF(struct formula) formulas; /* at least one, the best first */
@@ -18,6 +21,7 @@ struct metric {
     const char *file;
     size_t line;
     bool builtin;
+    uint32_t keys_given;
 };
 
 /* A zeroed set is empty. */
