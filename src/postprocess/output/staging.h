@@ -1,0 +1,23 @@
+/* Output files are written in a hidden folder beside their place, under their final names, and
+ * moved out together once the whole job has succeeded. Until then existing outputs stay as they
+ * were. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct staging;
+
+struct staging *staging_new(struct error *err);
+/* Where to create the file or folder that will become PREFIX followed by `suffix`. */
+bool staging_path(struct staging *self, const char *prefix, const char *suffix, char path[PATH_MAX],
+                  struct error *err);
+/* Creates that file, and returns a descriptor for the caller to close, or -1. */
+int staging_create(struct staging *self, const char *prefix, const char *suffix, struct error *err);
+/* Creates, writes and closes it. A buffer that `failed` is reported as lack of memory. */
+bool staging_write(struct staging *self, const char *prefix, const char *suffix,
+                   const struct buffer *content, struct error *err);
+bool staging_commit(struct staging *self, struct error *err);
+void staging_free(struct staging *self); /* removes what was not committed; takes NULL */
