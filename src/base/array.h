@@ -23,7 +23,7 @@
 
 /* Names each item's address in turn. */
 #define ARRAY_EACH(item, array)                                                                    \
-    for (__typeof__ (&(array)->items[0])(item) = (array)->items;                                   \
+    for (__auto_type item = (array)->items; /* NOLINT: declares `item` */                          \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 /* `items_address` points to the array's pointer. */

@@ -33,10 +33,12 @@ struct context {
     pid_t app_pid;
     const char *app_command;
 
+    bool perf_targets; /* a source of this run counts perf events on processes or cgroups */
     struct perf *perf; /* set by the perf source while it is open, for those that follow it */
 
     bool baseline;    /* this sample only sets the totals to start from, and is not written */
     bool last_sample; /* the run ends after this sample */
+    bool recording;   /* the header has been written */
 
     /* Lines for the header of the recording and of each segment. Append to it with the functions
      * of recording/writer.h, up to the baseline sample. */
@@ -48,6 +50,8 @@ struct context {
     const char *stop_reason;
 };
 
+/* Adds "# KEY,VALUE" to the header, unless the value is empty. */
+void context_add_fact(struct context *self, const char *key, const char *value);
 /* Says that an event, column or source is not measured, and why. It becomes a `skipped` line, in
  * the header or mid-run, once for each name, and shows in --check. */
 void context_skip(struct context *self, const char *name, const struct error *why);

@@ -12,8 +12,10 @@ struct source {
     /* A failure to open ends the run, because the user asked for something that cannot be had.
      * Otherwise it becomes a `skipped` line. */
     bool essential;
+    bool counts_perf_targets; /* it counts perf events on processes or cgroups */
 
-    /* Optional: false is wrong usage, such as two flags that exclude each other. */
+    /* Optional: false is wrong usage, such as two flags that exclude each other. It runs for every
+     * source, wanted or not, once the machine is known. */
     bool (*check_usage)(const struct context *context, struct error *err);
     /* Optional, for a source that its own flags turn on, whatever --sources says. */
     bool (*requested)(const struct context *context);

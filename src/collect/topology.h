@@ -16,6 +16,7 @@ struct topology {
     ARRAY_OF(struct cpu_place) cpus; /* in rising order; numbers may have gaps */
     struct cpu_list online;          /* all of them, whatever --cpus says */
     size_t socket_count;             /* among `cpus`; 0 where the kernel does not say */
+    unsigned threads_per_core;       /* at the start; 0 if unknown, or not the same in all cores */
     unsigned generation;             /* goes up whenever `online` changes */
 
     int root_fd, online_fd;

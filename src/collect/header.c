@@ -1,0 +1,61 @@
+#include "collect/header.h"
+
+#include <string.h>
+
+#include "base/scan.h"
+#include "base/text.h"
+#include "recording/writer.h"
+
+static void append_if_known(struct buffer *out, const char *key, const char *value) {
+    if (*value)
+        recording_append_metadata(out, key, value, NULL);
+}
+
+void header_append(struct buffer *out, const struct context *context, const struct table *table,
+                   int64_t start_wall_ns) {
+    buffer_printf(out, "# %s,%d\n", RECORDING_MAGIC, RECORDING_VERSION);
+    append_if_known(out, "host", context->host);
+    append_if_known(out, "host_id", context->host_id);
+    append_if_known(out, "boot_id", context->boot_id);
+    recording_append_timed(out, "start", start_wall_ns, NULL);
+    buffer_printf(out, "# interval_ns,%lld\n", (long long)context->interval_ns);
+    append_if_known(out, "cpu_id", context->cpu_id);
+    buffer_append(out, context->metadata.data, context->metadata.length);
+    out->failed |= context->metadata.failed;
+
+    struct column_list columns = table_columns(table);
+    for (size_t i = 0; i < columns.count; i++)
+        recording_append_column(out, &columns.items[i]);
+    ARRAY_EACH (skipped, &context->skipped) {
+        char reason[ERROR_TEXT_SIZE];
+        recording_append_metadata(out, "skipped", skipped->name, error_text(&skipped->why, reason),
+                                  NULL);
+    }
+    table_append_entities(table, out);
+
+    buffer_append_text(out, "time,dt_ns,scope,id");
+    for (size_t i = 0; i < columns.count; i++) {
+        buffer_append_char(out, ',');
+        csv_append_text(out, columns.items[i].name);
+    }
+    buffer_append_char(out, '\n');
+}
+
+static uint64_t hash_field(uint64_t hash, const char *text) {
+    text = text ? text : "";
+    return hash_bytes(hash, text, strlen(text) + 1);
+}
+
+uint64_t header_layout_hash(const struct context *context, const struct table *table) {
+    uint64_t hash = hash_field(HASH_START, context->cpu_id);
+    struct column_list columns = table_columns(table);
+    for (const struct column *column = columns.items; column < columns.items + columns.count;
+         column++) {
+        hash = hash_field(hash_field(hash, column->name), column_kind_name(column->kind));
+        hash = hash_field(hash_field(hash, column->unit), column->group);
+    }
+    for (const char *line = buffer_text(&context->metadata); *line; line = next_line(line))
+        if (text_starts_with(line, "# const,"))
+            hash = hash_bytes(hash, line, (size_t)(next_line(line) - line));
+    return hash;
+}

@@ -1,0 +1,93 @@
+#include "collect/sampler.h"
+
+#include <string.h>
+
+#include "base/text.h"
+
+bool sampler_check_names(const string_list *names, struct error *err) {
+    ARRAY_EACH (name, names) {
+        struct nearest nearest = {.wanted = *name};
+        const struct source **source = sources;
+        for (; *source && strcmp((*source)->name, *name) != 0; source++)
+            nearest_offer(&nearest, (*source)->name);
+        if (*source)
+            continue;
+        error_set(err, "--sources", "there is no source \"%s\"", *name);
+        if (nearest.best)
+            return error_fix(err, "Did you mean %s? --list shows them all", nearest.best);
+        return error_fix(err, "--list shows them all");
+    }
+    return true;
+}
+
+static bool is_wanted(const struct source *source, const struct context *context,
+                      const string_list *names) {
+    if (source == sources[0] || (source->requested && source->requested(context)))
+        return true;
+    return names->count ? string_list_find(names, source->name) != NOT_FOUND
+                        : !source->only_on_request;
+}
+
+static bool open_source(struct sampler *self, const struct source *source, struct error *err) {
+    struct context *context = self->context;
+    struct open_source *open = &self->sources[self->source_count++];
+    *open = (struct open_source){.source = source, .first_skipped = context->skipped.count};
+    if ((open->state = source->open(context, err))) {
+        if (!(open->rows = table_add_columns(self->table, source->describe(open->state), err)))
+            return false;
+    } else if (source->essential) {
+        return false;
+    } else {
+        context_skip(context, source->name, err);
+    }
+    open->end_skipped = context->skipped.count;
+    return true;
+}
+
+bool sampler_open(struct sampler *self, struct context *context, const string_list *names,
+                  struct error *err) {
+    *self = (struct sampler){.context = context, .table = table_new()};
+    if (!self->table)
+        return error_no_memory(err);
+    for (const struct source **source = sources; *source; source++)
+        context->perf_targets |=
+            (*source)->counts_perf_targets && is_wanted(*source, context, names);
+    for (const struct source **source = sources; *source; source++)
+        if (is_wanted(*source, context, names) && !open_source(self, *source, err))
+            return false;
+    return true;
+}
+
+bool sampler_start(struct sampler *self, struct error *err) {
+    for (struct open_source *open = self->sources; open < self->sources + self->source_count;
+         open++) {
+        const struct source *source = open->source;
+        if (!open->state || !source->start || source->start(open->state, open->rows, err))
+            continue;
+        if (source->essential)
+            return false;
+        context_skip(self->context, source->name, err);
+        open->rows = NULL;
+    }
+    return true;
+}
+
+void sampler_sample(struct sampler *self) {
+    topology_refresh(&self->context->topology);
+    table_begin_tick(self->table);
+    for (struct open_source *open = self->sources; open < self->sources + self->source_count;
+         open++) {
+        struct error err;
+        if (open->rows && !open->source->sample(open->state, open->rows, &err))
+            context_skip(self->context, open->source->name, &err);
+    }
+    table_end_tick(self->table);
+}
+
+void sampler_close(struct sampler *self) {
+    /* Backwards, since a source may use one that opened before it. */
+    for (size_t i = self->source_count; i-- > 0;)
+        if (self->sources[i].state)
+            self->sources[i].source->close(self->sources[i].state);
+    table_free(self->table);
+}

@@ -1,0 +1,140 @@
+#include "collect/settings.h"
+
+#include "collect/parts.h"
+#include "collect/source/device_filter.h"
+
+extern const struct option_group compat_options __attribute__((weak));
+bool compat_translate(int *argc, char ***argv, struct error *err) __attribute__((weak));
+
+static struct settings settings;
+
+static bool parse_interval(const char *text, void *target, struct error *err) {
+    if (!parse_duration(text, target, err))
+        return false;
+    if (*(int64_t *)target >= 10 * NS_PER_MS)
+        return true;
+    error_set(err, NULL, "%s is too short", text);
+    return error_fix(err, "The shortest interval is 0.01 seconds");
+}
+
+static bool parse_cpus(const char *text, void *target, struct error *err) {
+    struct cpu_choice *choice = target;
+    choice->given = true;
+    if (cpu_list_parse(text, &choice->list) && cpu_list_count(&choice->list))
+        return true;
+    error_set(err, NULL, "\"%s\" is not a list of CPUs", text);
+    return error_fix(err, "Give numbers and ranges, such as 0-3,8");
+}
+
+static const struct option_spec run_specs[] = {
+    {.name = "timeout",
+     .letter = 't',
+     .value = "SEC",
+     .parse = parse_duration,
+     .target = &settings.timeout_ns,
+     .help = "stop after this long; otherwise at Ctrl-C or SIGTERM"},
+    {.name = "interval",
+     .letter = 'i',
+     .value = "SEC",
+     .fallback = "1",
+     .parse = parse_interval,
+     .target = &settings.interval_ns,
+     .help = "time between samples, 0.01 or more"},
+    {.name = "app",
+     .letter = 'a',
+     .value = "CMD",
+     .parse = parse_text,
+     .target = &settings.app,
+     .help = "run this with /bin/sh, record until it ends, and exit with its status"},
+    {.name = "outcsv",
+     .letter = 'o',
+     .value = "FILE",
+     .fallback = RECORDING_DEFAULT_PATH,
+     .parse = parse_text,
+     .target = &settings.output,
+     .help =
+         "where the recording goes: a file, - for standard output, a folder or s3://BUCKET/PREFIX"},
+    {.name = "host",
+     .value = "NAME",
+     .parse = parse_text,
+     .target = &settings.host,
+     .help = "the host name to record, in place of the machine's own"},
+    {.name = "redact",
+     .parse = parse_switch,
+     .target = &settings.redact,
+     .help = "record no command lines, which may hold secrets"},
+    {.name = "mark",
+     .value = "TEXT",
+     .parse = parse_text,
+     .target = &settings.mark,
+     .help = "add a mark to the recording that another collect is writing to -o, and exit"},
+    {.name = "check",
+     .parse = parse_switch,
+     .target = &settings.check,
+     .help = "print what this machine can and cannot measure, and why"},
+    {.name = "list",
+     .parse = parse_switch,
+     .target = &settings.list,
+     .help = "print the sources with their columns and events"},
+};
+static const struct option_group run_options = OPTION_GROUP("The run", run_specs);
+
+static const struct option_spec scope_specs[] = {
+    {.name = "socket",
+     .letter = 's',
+     .parse = parse_switch,
+     .target = &settings.per_socket,
+     .help = "add a row for each socket"},
+    {.name = "cpu",
+     .letter = 'c',
+     .parse = parse_switch,
+     .target = &settings.per_cpu,
+     .help = "add a row for each CPU"},
+    {.name = "cpus",
+     .value = "LIST",
+     .parse = parse_cpus,
+     .target = &settings.cpus,
+     .help = "count on these CPUs only, such as 0-3,8"},
+    {.name = "sources",
+     .value = "LIST",
+     .parse = parse_list,
+     .target = &settings.sources,
+     .help = "record only these of the sources that --list shows"},
+    {.name = "root",
+     .value = "DIR",
+     .fallback = "/",
+     .parse = parse_text,
+     .target = &settings.root,
+     .help = "read proc and sys from under this folder"},
+};
+static const struct option_group scope_options = OPTION_GROUP("What to record", scope_specs);
+
+const struct settings *settings_parse(int argc, char **argv, int *status) {
+    const struct option_group *groups[4 + MOST_SOURCES + MOST_SINKS] = {
+        &run_options, &scope_options, &device_filter_options};
+    size_t count = 3;
+    for (const struct source **source = sources; *source; source++)
+        if ((*source)->options)
+            groups[count++] = (*source)->options;
+    for (const struct sink **sink = sinks; *sink; sink++)
+        if ((*sink)->options)
+            groups[count++] = (*sink)->options;
+    if (&compat_options)
+        groups[count++] = &compat_options;
+
+    const struct command_line command = {
+        .program = "collect",
+        .usage = "[OPTION...]",
+        .summary = "Record hardware and OS counters to one CSV file, for postprocess to read.",
+        .examples = "  sudo collect --timeout 10          the whole machine, for ten seconds\n"
+                    "  sudo collect --cpu --app 'make'    each CPU, while a command runs\n"
+                    "  collect --check                    what can be measured here\n",
+        .groups = groups,
+        .group_count = count};
+    struct error err;
+    if (compat_translate && !compat_translate(&argc, &argv, &err)) {
+        *status = options_refuse(&err);
+        return NULL;
+    }
+    return options_parse(&command, argc, argv, status) ? &settings : NULL;
+}

@@ -1,0 +1,52 @@
+/* The table's layout, shared by table.c, table_text.c and rows.c. */
+#pragma once
+
+#include "base/array.h"
+#include "collect/table.h"
+
+/* Cells carry the tick that set them, so that nothing has to be cleared between ticks. */
+struct cell {
+    uint64_t value, value_tick;
+    uint64_t total, total_tick;
+    uint64_t sum; /* of all the values written so far */
+    bool negative;
+};
+
+struct row {
+    struct rows *rows;
+    struct entity *entity;
+    uint64_t named_tick, hidden_tick;
+    struct cell cells[];
+};
+
+struct fact {
+    char *key, *value;
+    bool announced;
+};
+
+struct entity {
+    struct entity *next_in_bucket;
+    uint64_t hash, named_tick;
+    char *scope, *id;
+    struct buffer label; /* ",scope,id", ready for the CSV */
+    ARRAY_OF(struct fact) facts;
+    struct row *rows[]; /* one for each source; NULL until that source names the entity */
+};
+
+struct rows {
+    struct table *table;
+    size_t number, first_column, column_count;
+};
+
+struct table {
+    uint64_t tick;
+    ARRAY_OF(struct column) columns;
+    ARRAY_OF(struct rows *) sources;
+    ARRAY_OF(struct entity *) entities; /* in the order of their arrival, without the system */
+    struct entity *system;
+    struct entity **buckets;
+    size_t bucket_count;
+};
+
+/* Finds or adds an entity. NULL when memory ran out. */
+struct entity *table_entity(struct table *self, const char *scope, const char *id);

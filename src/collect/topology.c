@@ -1,0 +1,111 @@
+#include "collect/topology.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/scan.h"
+#include "base/text.h"
+
+#define CPU_FOLDER "sys/devices/system/cpu"
+
+/* Where sysfs is not mounted, /proc/stat still lists the CPUs that are online. */
+static bool online_from_stat(int root_fd, struct cpu_list *online) {
+    struct buffer text = {0};
+    struct error ignored;
+    bool read = read_file(root_fd, "proc/stat", 1 << 24, &text, &ignored);
+    *online = (struct cpu_list){0};
+    for (const char *line = buffer_text(&text); text_starts_with(line, "cpu");
+         line = next_line(line)) {
+        uint64_t cpu;
+        line += strlen("cpu");
+        if (is_decimal_digit(*line) && scan_unsigned(&line, &cpu) && cpu < MOST_CPUS)
+            cpu_list_add(online, (int)cpu);
+    }
+    buffer_free(&text);
+    return read;
+}
+
+static bool read_online(const struct topology *self, struct cpu_list *online) {
+    if (self->online_fd < 0)
+        return online_from_stat(self->root_fd, online);
+    char text[4096];
+    return reread_file(self->online_fd, text, sizeof text) && text[0] &&
+           cpu_list_parse(text, online);
+}
+
+static int read_place(int root_fd, int cpu, const char *name) {
+    int64_t value;
+    bool known = read_integer(root_fd, &value, CPU_FOLDER "/cpu%d/topology/%s", cpu, name);
+    return known && value >= 0 && value <= INT32_MAX ? (int)value : -1;
+}
+
+static struct cpu_place locate(int root_fd, int cpu) {
+    struct cpu_place place = {.number = cpu,
+                              .socket = read_place(root_fd, cpu, "physical_package_id"),
+                              .die = read_place(root_fd, cpu, "die_id"),
+                              .core = read_place(root_fd, cpu, "core_id")};
+    snprintf(place.id, sizeof place.id, "cpu%hu", (unsigned short)cpu);
+    if (place.socket >= 0)
+        snprintf(place.socket_id, sizeof place.socket_id, "socket%d", place.socket);
+    return place;
+}
+
+static bool adopt(struct topology *self, const struct cpu_list *online) {
+    if (!ARRAY_RESERVE(&self->cpus, cpu_list_count(online)))
+        return false;
+    self->online = *online;
+    self->generation++;
+    self->cpus.count = self->socket_count = 0;
+    for (int cpu = cpu_list_next(online, -1); cpu >= 0; cpu = cpu_list_next(online, cpu)) {
+        if (self->chosen && !cpu_list_has(self->chosen, cpu))
+            continue;
+        struct cpu_place place = locate(self->root_fd, cpu);
+        bool new_socket = place.socket >= 0;
+        for (size_t i = self->cpus.count; new_socket && i-- > 0;)
+            new_socket = self->cpus.items[i].socket != place.socket;
+        self->socket_count += new_socket;
+        self->cpus.items[self->cpus.count++] = place;
+    }
+    return true;
+}
+
+bool topology_open(struct topology *self, int root_fd, const struct cpu_list *chosen,
+                   struct error *err) {
+    *self = (struct topology){.root_fd = root_fd,
+                              .online_fd = open_to_read(root_fd, CPU_FOLDER "/online"),
+                              .chosen = chosen};
+    struct cpu_list online;
+    /* With neither file there are no CPUs to name, but the other sources may still have data. */
+    if (!read_online(self, &online))
+        online = (struct cpu_list){0};
+    return adopt(self, &online) || error_no_memory(err);
+}
+
+void topology_refresh(struct topology *self) {
+    struct cpu_list online;
+    if (read_online(self, &online) && memcmp(&online, &self->online, sizeof online) != 0)
+        adopt(self, &online); /* if memory ran out, the next tick tries again */
+}
+
+const struct cpu_place *topology_find(const struct topology *self, int number) {
+    size_t low = 0, high = self->cpus.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (self->cpus.items[middle].number == number)
+            return &self->cpus.items[middle];
+        if (self->cpus.items[middle].number < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+void topology_close(struct topology *self) {
+    if (self->generation)
+        close_if_open(&self->online_fd);
+    free(self->cpus.items);
+    *self = (struct topology){0};
+}
