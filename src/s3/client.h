@@ -14,8 +14,8 @@ void s3_close(struct s3_client *self); /* takes NULL */
 /* Returning false, with `err` set, ends the listing. It may not use the client. */
 typedef bool s3_visitor(const char *key, uint64_t size, void *argument, struct error *err);
 
-/* Visits, in order and page by page, the object called `prefix` and all below `prefix`/. An empty
- * prefix is the whole bucket. Like s3_download, it retries passing faults a few times. */
+/* Visits, in order and page by page, all below `prefix`/, or else the object called `prefix`. An
+ * empty prefix is the whole bucket. Like s3_download, it retries passing faults a few times. */
 bool s3_list(struct s3_client *self, const char *prefix, s3_visitor *visit, void *argument,
              struct error *err);
 

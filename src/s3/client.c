@@ -1,0 +1,252 @@
+#include "s3/client.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "s3/backoff.h"
+#include "s3/credentials.h"
+#include "s3/endpoint.h"
+#include "s3/listing.h"
+#include "s3/url.h"
+
+#define SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+enum { READ_ATTEMPTS = 4 };
+
+struct s3_client {
+    char bucket[S3_LONGEST_BUCKET + 1];
+    char bucket_region[64]; /* once the store has corrected us */
+    struct aws_settings settings;
+    struct credentials credentials;
+    struct http *http;
+    char place[256]; /* the s3:// URL of the request under way */
+};
+
+/* What to ask of the bucket. */
+struct operation {
+    const char *key;
+    const char *query; /* encoded, and sorted by name as the signature needs; or NULL */
+    const struct s3_content *content; /* to upload, or NULL */
+    const int *save_fd;
+};
+
+static const char *current_region(const struct s3_client *self) {
+    const char *configured = aws_configured_region(&self->settings);
+    if (self->bucket_region[0])
+        return self->bucket_region;
+    if (configured)
+        return configured;
+    return self->credentials.keys.region[0] ? self->credentials.keys.region : DEFAULT_REGION;
+}
+
+static bool check_endpoint(const struct s3_client *self, struct error *err) {
+    struct buffer url = {0};
+    bool valid = endpoint_of_bucket(&self->settings, current_region(self), self->bucket, &url, err);
+    buffer_free(&url);
+    return valid;
+}
+
+struct s3_client *s3_open(const char *bucket, struct error *err) {
+    struct s3_client *self = calloc(1, sizeof *self);
+    if (!self) {
+        error_no_memory(err);
+        return NULL;
+    }
+    text_copy(self->bucket, sizeof self->bucket, bucket);
+    if (aws_settings_load(&self->settings, err) && check_endpoint(self, err) &&
+        (self->http = http_open(aws_setting(&self->settings, "AWS_CA_BUNDLE", "ca_bundle"), err)))
+        return self;
+    s3_close(self);
+    return NULL;
+}
+
+void s3_close(struct s3_client *self) {
+    if (!self)
+        return;
+    http_close(self->http);
+    aws_settings_free(&self->settings);
+    free(self);
+}
+
+static bool send_once(struct s3_client *self, const struct operation *operation,
+                      struct error *err) {
+    const struct s3_content *content = operation->content;
+    const int *save_fd = operation->save_fd;
+    if (save_fd && (ftruncate(*save_fd, 0) != 0 || lseek(*save_fd, 0, SEEK_SET) != 0))
+        return error_errno(err, self->place, "empty the temporary copy");
+    struct buffer url = {0};
+    struct http_request request = {
+        .place = self->place,
+        .method = content ? "PUT" : "GET",
+        .url = &url,
+        .headers = {{"x-amz-content-sha256", content ? content->sha256_hex : SHA256_OF_NOTHING},
+                    {"Content-MD5", content ? content->md5_base64 : NULL},
+                    {"Content-Type", content ? "application/zstd" : NULL}},
+        .body = content ? content->bytes : NULL,
+        .body_length = content ? content->length : 0,
+        .keys = &self->credentials.keys,
+        .region = current_region(self),
+        .service = "s3",
+        .save_fd = save_fd,
+    };
+    bool done = endpoint_of_bucket(&self->settings, request.region, self->bucket, &url, err);
+    buffer_append_char(&url, '/');
+    url_append_encoded(&url, operation->key, "/");
+    if (operation->query)
+        buffer_printf(&url, "?%s", operation->query);
+    done = done && http_send(self->http, &request, err);
+    buffer_free(&url);
+    return done;
+}
+
+static bool learn_region(struct s3_client *self, const char *region) {
+    if (!aws_region_is_valid(region) || strcmp(region, current_region(self)) == 0)
+        return false;
+    log_detail("the bucket %s is in %s", self->bucket, region);
+    return text_copy(self->bucket_region, sizeof self->bucket_region, region);
+}
+
+/* One attempt, in which a wrong region and stale credentials are each put right once. */
+static bool attempt(struct s3_client *self, const struct operation *operation, bool *may_pass,
+                    struct error *err) {
+    const struct http_answer *answer = http_last_answer(self->http);
+    bool done = credentials_refresh(&self->credentials, self->http, err);
+    if (done) {
+        done = send_once(self, operation, err) ||
+               (learn_region(self, answer->bucket_region) && send_once(self, operation, err));
+        if (!done && !answer->may_pass && (answer->status == 400 || answer->status == 403)) {
+            *may_pass = false;
+            if (!credentials_replace(&self->credentials, self->http))
+                return false;
+            done = send_once(self, operation, err);
+        }
+    }
+    *may_pass = answer->may_pass;
+    return done;
+}
+
+static bool fetch(struct s3_client *self, const struct operation *operation, struct error *err) {
+    bool may_pass;
+    for (unsigned failures = 1; !attempt(self, operation, &may_pass, err); failures++) {
+        if (!may_pass || failures == READ_ATTEMPTS)
+            return false;
+        log_detail("%s: %s; trying again", self->place, err->cause);
+        poll(NULL, 0, backoff_ms(failures));
+    }
+    return true;
+}
+
+static void set_place(struct s3_client *self, const char *key) {
+    snprintf(self->place, sizeof self->place, "s3://%s/%s", self->bucket, key);
+}
+
+struct walk {
+    const char *prefix;
+    bool below; /* what is below the prefix, rather than the object of that name */
+    s3_visitor *visit;
+    void *argument;
+    size_t visited;
+};
+
+static bool fetch_page(struct s3_client *self, const struct walk *walk, const char *token,
+                       struct listing *page, struct error *err) {
+    struct buffer query = {0};
+    if (token) {
+        buffer_append_text(&query, "continuation-token=");
+        url_append_encoded(&query, token, "");
+        buffer_append_char(&query, '&');
+    }
+    buffer_printf(&query, "encoding-type=url&list-type=2%s", walk->below ? "" : "&max-keys=1");
+    if (*walk->prefix) {
+        buffer_append_text(&query, "&prefix=");
+        url_append_encoded(&query, walk->prefix, "");
+        buffer_append_text(&query, walk->below ? "%2F" : "");
+    }
+    bool done =
+        (!query.failed || error_no_memory(err)) &&
+        fetch(self, &(struct operation){.key = "", .query = query.data}, err) &&
+        listing_parse(page, buffer_text(&http_last_answer(self->http)->body), self->place, err);
+    buffer_free(&query);
+    if (done && token && page->next_token && strcmp(token, page->next_token) == 0)
+        return error_set(err, self->place, "the store gives the same page of the listing again");
+    return done;
+}
+
+static bool visit_page(struct walk *walk, const struct listing *page, struct error *err) {
+    ARRAY_EACH (object, &page->objects) {
+        /* The console makes an empty object that ends in a slash to show a folder. */
+        if (walk->below ? text_ends_with(object->key, "/") : strcmp(object->key, walk->prefix) != 0)
+            continue;
+        walk->visited++;
+        if (!walk->visit(object->key, object->size, walk->argument, err))
+            return false;
+    }
+    return true;
+}
+
+static bool walk_pages(struct s3_client *self, struct walk *walk, struct error *err) {
+    struct listing previous = {0};
+    bool done;
+    do {
+        struct listing page = {0};
+        done =
+            fetch_page(self, walk, previous.next_token, &page, err) && visit_page(walk, &page, err);
+        listing_free(&previous);
+        previous = page;
+    } while (done && walk->below && previous.next_token);
+    listing_free(&previous);
+    return done;
+}
+
+bool s3_list(struct s3_client *self, const char *prefix, s3_visitor *visit, void *argument,
+             struct error *err) {
+    struct walk walk = {.prefix = prefix, .below = true, .visit = visit, .argument = argument};
+    set_place(self, prefix);
+    if (!walk_pages(self, &walk, err))
+        return false;
+    walk.below = false;
+    return walk.visited || !*prefix || walk_pages(self, &walk, err);
+}
+
+static int open_nameless_file(struct error *err) {
+    const char *folder = aws_variable("TMPDIR");
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/countertop-XXXXXX", folder ? folder : P_tmpdir);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0) {
+        unlink(path);
+    } else {
+        error_errno(err, folder ? folder : P_tmpdir, "create a temporary file");
+        error_fix(err, "Set TMPDIR to a folder that can be written");
+    }
+    return fd;
+}
+
+int s3_download(struct s3_client *self, const char *key, struct error *err) {
+    set_place(self, key);
+    int fd = open_nameless_file(err);
+    if (fd >= 0 && fetch(self, &(struct operation){.key = key, .save_fd = &fd}, err) &&
+        (lseek(fd, 0, SEEK_SET) == 0 || error_errno(err, self->place, "read the temporary copy")))
+        return fd;
+    close_if_open(&fd);
+    return -1;
+}
+
+bool s3_upload(struct s3_client *self, const char *key, const struct s3_content *content,
+               struct error *err) {
+    bool may_pass;
+    set_place(self, key);
+    if (!attempt(self, &(struct operation){.key = key, .content = content}, &may_pass, err))
+        return false;
+    if (http_last_answer(self->http)->has_etag)
+        return true;
+    error_set(err, self->place, "the answer has no ETag, so it is not S3's confirmation");
+    return error_fix(err, "Check that the endpoint, and any proxy, lead to the store");
+}
