@@ -13,6 +13,8 @@ enum text_encoding text_encoding_of(const void *bytes, size_t length, size_t *ma
 size_t decode_utf16(enum text_encoding encoding, const void *bytes, size_t length,
                     struct buffer *out);
 
-/* Reads a whole file as UTF-8 with LF line ends and no byte order mark. Bytes that are not UTF-8
- * are taken as Windows-1252. A file with a NUL in its text is refused. */
+/* Replaces `out` with a file's content as UTF-8, with LF line ends and no byte order mark. Bytes
+ * that are not UTF-8 are taken as Windows-1252. A text with a NUL in it is refused. */
+bool decode_text(const char *file, const char *bytes, size_t length, struct buffer *out,
+                 struct error *err);
 bool read_text_file(const char *path, size_t most_bytes, struct buffer *out, struct error *err);

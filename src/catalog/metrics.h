@@ -21,7 +21,7 @@ struct metric {
     const char *file;
     size_t line;
     bool builtin;
-    uint32_t keys_given;
+    uint32_t keys_given; /* by its files, a bit for each key */
 };
 
 /* A zeroed set is empty. */

@@ -1,0 +1,128 @@
+#include "catalog/events.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/decode.h"
+#include "base/text.h"
+#include "catalog/event_file.h"
+#include "catalog/spreadsheet.h"
+
+static void event_free(struct event *self) {
+    free(self->attributes.items);
+    if (self->twin)
+        event_free(self->twin);
+    free(self->twin);
+}
+
+bool encodings_are_twins(const char *one, const char *other) {
+    return (text_starts_with(one, "cpu_core/") && text_starts_with(other, "cpu_atom/")) ||
+           (text_starts_with(one, "cpu_atom/") && text_starts_with(other, "cpu_core/"));
+}
+
+/* The three texts share one allocation. */
+static bool keep_texts(struct event_set *set, struct event *event, const char *attributes) {
+    size_t size = strlen(event->name) + strlen(event->encoding) + strlen(attributes) + 3;
+    char *name = ARRAY_RESERVE(&set->texts, set->texts.count + 1) ? malloc(size) : NULL;
+    if (!name)
+        return false;
+    set->texts.items[set->texts.count++] = name;
+    char *encoding = stpcpy(name, event->name) + 1;
+    char *words = stpcpy(encoding, event->encoding) + 1;
+    stpcpy(words, attributes);
+    event->name = name;
+    event->encoding = encoding;
+    for (char *word; (word = strsep(&words, " \t"));) {
+        if (!*word)
+            continue;
+        struct attribute *attribute = ARRAY_PUSH(&event->attributes);
+        if (!attribute)
+            return false;
+        attribute->key = strsep(&word, "=");
+        attribute->value = word;
+    }
+    return true;
+}
+
+static bool lay_over(struct event *earlier, struct event later) {
+    if (encodings_are_twins(earlier->encoding, later.encoding)) {
+        if (!earlier->twin && !(earlier->twin = calloc(1, sizeof *earlier->twin)))
+            return false;
+        earlier = earlier->twin;
+    } else if (earlier->twin && encodings_are_twins(earlier->twin->encoding, later.encoding)) {
+        later.twin = earlier->twin;
+        earlier->twin = NULL;
+    }
+    event_free(earlier);
+    *earlier = later;
+    return true;
+}
+
+bool event_set_put(struct event_set *self, struct event event, const char *attributes) {
+    self->names.ignore_case = true;
+    bool ready =
+        keep_texts(self, &event, attributes) && ARRAY_RESERVE(&self->list, self->list.count + 1);
+    size_t index = ready ? names_add(&self->names, event.name) : NOT_FOUND;
+    if (index == self->list.count) {
+        self->list.items[self->list.count++] = event;
+        return true;
+    }
+    if (index != NOT_FOUND && lay_over(&self->list.items[index], event))
+        return true;
+    event_free(&event);
+    return false;
+}
+
+bool event_set_add_text(struct event_set *self, const char *file, const char *text,
+                        const struct cpu_id *cpu, struct error *err) {
+    struct buffer lines = {0};
+    buffer_append_text(&lines, text);
+    undo_spreadsheet(&lines);
+    bool ok = lines.failed ? error_no_memory(err)
+                           : data_file_parse_text(file, buffer_text(&lines), cpu, event_file_parse,
+                                                  self, err);
+    buffer_free(&lines);
+    return ok;
+}
+
+static bool add_path(struct event_set *self, const char *path, const struct cpu_id *cpu,
+                     struct error *err) {
+    if (strcmp(path, BUILTIN_PATH) == 0)
+        return data_file_parse_builtin("events", cpu, event_file_parse, self, err);
+    struct buffer text = {0};
+    bool ok = read_text_file(path, DATA_FILE_MOST_BYTES, &text, err) &&
+              event_set_add_text(self, path, buffer_text(&text), cpu, err);
+    buffer_free(&text);
+    return ok;
+}
+
+bool event_set_load(struct event_set *self, const string_list *paths, const struct cpu_id *cpu,
+                    struct error *err) {
+    ARRAY_EACH (path, paths)
+        if (!add_path(self, *path, cpu, err))
+            return false;
+    return paths->count > 0 || add_path(self, BUILTIN_PATH, cpu, err);
+}
+
+void event_set_free(struct event_set *self) {
+    ARRAY_EACH (event, &self->list)
+        event_free(event);
+    free(self->list.items);
+    ARRAY_EACH (group, &self->groups)
+        free(group->members.items);
+    free(self->groups.items);
+    names_free(&self->names);
+    string_list_free(&self->texts);
+    *self = (struct event_set){0};
+}
+
+size_t event_set_find(const struct event_set *self, const char *name) {
+    return names_find(&self->names, name);
+}
+
+const struct attribute *event_attribute(const struct event *self, const char *key) {
+    ARRAY_EACH (attribute, &self->attributes)
+        if (strcasecmp(attribute->key, key) == 0)
+            return attribute;
+    return NULL;
+}

@@ -1,0 +1,101 @@
+#include "catalog/spreadsheet.h"
+
+#include "base/scan.h"
+
+/* The separator or line end that follows the cell at `at`. */
+static const char *cell_end(const char *at, char separator) {
+    for (bool quoted = false, started_quoted = *at == '"'; *at && *at != '\n'; at++) {
+        if (*at == separator && !quoted)
+            break;
+        quoted ^= started_quoted && *at == '"';
+    }
+    return at;
+}
+
+struct table_signs {
+    size_t cells;    /* in the whole file, beyond each line's first */
+    bool same_width; /* all lines but the empty ones have as many cells, and more than one */
+    bool padded;     /* a line ends in the separator */
+    bool has_commas; /* inside a cell, other than as a decimal mark */
+};
+
+static bool is_decimal_with_comma(const char *at, const char *end) {
+    at += strspn(at, "\" -");
+    size_t whole = strspn(at, "0123456789");
+    return whole && at[whole] == ',' &&
+           at + whole + 1 + strspn(at + whole + 1, "0123456789\"") >= end;
+}
+
+static struct table_signs look_for_table(const char *at, char separator) {
+    struct table_signs signs = {.same_width = true};
+    size_t width = 0;
+    for (; *at; at = next_line(at)) {
+        if (*at == '\n')
+            continue;
+        size_t cells = 0;
+        for (;; at++, cells++) {
+            const char *start = at;
+            at = cell_end(start, separator);
+            signs.has_commas |=
+                memchr(start, ',', (size_t)(at - start)) && !is_decimal_with_comma(start, at);
+            if (*at != separator) {
+                signs.padded |= cells && at == start;
+                break;
+            }
+        }
+        signs.same_width &= cells && (!width || cells == width);
+        signs.cells += width = cells;
+    }
+    return signs;
+}
+
+static char *copy_cell(char *out, const char *at, const char *end) {
+    bool quoted = end - at >= 2 && *at == '"' && end[-1] == '"';
+    bool decimal = is_decimal_with_comma(at, end);
+    for (at += quoted, end -= quoted; at < end; at++) {
+        at += quoted && at + 1 < end && at[0] == '"' && at[1] == '"';
+        *out++ = (char)(decimal && *at == ',' ? '.' : *at);
+    }
+    return out;
+}
+
+static void join_cells(struct buffer *text, char separator, char joint) {
+    char *out = text->data;
+    for (const char *at = text->data; *at;) {
+        char *line = out, *content_end = out;
+        for (;; at++) {
+            const char *end = cell_end(at, separator);
+            char *cell = out;
+            out = copy_cell(out, at, end);
+            content_end = out > cell ? out : content_end;
+            at = end;
+            if (*at != separator)
+                break;
+            *out++ = (char)(content_end == line ? ' ' : joint); /* an empty first cell was a tab */
+        }
+        out = content_end;
+        if (*at)
+            *out++ = *at++;
+    }
+    buffer_commit(text, out);
+}
+
+void undo_spreadsheet(struct buffer *text) {
+    const char *start = buffer_text(text);
+    /* No line of ours starts with a quote. */
+    bool quoted = *start == '"' || strstr(start, "\n\"");
+    char separator = '\0';
+    struct table_signs best = {0};
+    for (const char *candidate = ",;\t"; *candidate; candidate++) {
+        struct table_signs signs = look_for_table(start, *candidate);
+        bool plausible = signs.same_width ? signs.padded || quoted : quoted && !best.same_width;
+        if (plausible &&
+            (!separator || signs.same_width > best.same_width || signs.cells > best.cells)) {
+            separator = *candidate;
+            best = signs;
+        }
+    }
+    /* Commas that are still inside cells show that the lines were split at something else. */
+    if (separator && text->length)
+        join_cells(text, separator, (char)(best.has_commas ? separator : ','));
+}
