@@ -16,7 +16,8 @@ struct perf_target;
 
 /* Each of these sets `*target`, to NULL when there is nothing to count or on failure. */
 
-/* Starts with no thread. */
+/* Starts with no thread. Make the first before the baseline sample: it may take the hardware
+ * counters from the system row. */
 bool perf_target_for_tasks(struct perf *perf, struct perf_target **target, struct error *err);
 /* `cgroup_fd` is an open folder of cgroup v2, or of v1's perf_event hierarchy, and must stay open
  * while the target lives. Counts from now, on the recorded CPUs, and follows hot-plug. */
@@ -33,6 +34,8 @@ bool perf_target_add_thread(struct perf_target *target, pid_t thread, bool from_
 /* Writes the counts since the last call, or since the target was made, into the perf source's
  * columns of that entity's row. Call it from `sample`, in the baseline sample too. */
 void perf_target_sample(struct perf_target *target, const char *scope, const char *id);
+/* How long its tasks were on a CPU, in the span of the last perf_target_sample. */
+bool perf_target_cpu_time(const struct perf_target *target, uint64_t *ns);
 void perf_target_free(struct perf_target *target);
 
 /* What a thread and a cgroup cost. The limit on open files has been raised as far as it goes. */

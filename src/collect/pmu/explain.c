@@ -1,0 +1,112 @@
+#include "collect/pmu/explain.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "recording/writer.h"
+
+/* "# event,NAME,ENCODING AND ATTRIBUTES,PMU,WHAT THE KERNEL WAS GIVEN", for each core type. */
+static void append_event(struct buffer *out, const struct candidate *candidate) {
+    const struct family *family = candidate->family;
+    struct buffer written = {0}, given = {0};
+    for (size_t variant = 0; variant < family_variants(family); variant++) {
+        if (!candidate->codes[variant].usable)
+            continue;
+        const struct event *event = candidate->codes[variant].event;
+        buffer_clear(&written);
+        buffer_clear(&given);
+        buffer_append_text(&written, event->encoding);
+        ARRAY_EACH (attribute, &event->attributes)
+            buffer_printf(&written, " %s%s%s", attribute->key, attribute->value ? "=" : "",
+                          attribute->value ? attribute->value : "");
+        code_format(&candidate->codes[variant], &given);
+        out->failed |= written.failed || given.failed;
+        recording_append_metadata(out, "event", candidate->event->name, buffer_text(&written),
+                                  family->kind == FAMILY_CORE ? family->units.items[variant].name
+                                                              : family->name,
+                                  buffer_text(&given), NULL);
+    }
+    buffer_free(&written);
+    buffer_free(&given);
+}
+
+static void append_constants(const struct plan *plan, const site_list *sites) {
+    struct context *context = plan->context;
+    uint64_t slots = families_slots(&plan->families);
+    if (slots)
+        recording_append_constant(&context->metadata, "pmu_slots", (double)slots);
+    ARRAY_EACH (gauge, &plan->gauges) {
+        size_t count = 0;
+        ARRAY_EACH (site, sites)
+            count += site->family == gauge->family;
+        char name[PMU_NAME_SIZE + 16];
+        snprintf(name, sizeof name, "%s_per_socket", gauge->family->name);
+        if (context->topology.socket_count)
+            recording_append_constant(&context->metadata, name,
+                                      (double)count / (double)context->topology.socket_count);
+    }
+}
+
+static void note_limits(const struct plan *plan, const struct request *request) {
+    struct context *context = plan->context;
+    const struct prober *prober = &plan->prober;
+    if (prober->access != ACCESS_MACHINE)
+        context_skip(context, prober->access == ACCESS_NONE ? "perf" : "perf for the system",
+                     &prober->denial);
+    if (prober->access == ACCESS_USER_MODE || prober->privilege != PRIVILEGE_BOTH)
+        context_add_fact(context, "perf_mode",
+                         prober->privilege == PRIVILEGE_KERNEL ? "kernel" : "user");
+    if (prober->access == ACCESS_USER_MODE)
+        context_skip(context, "perf in kernel mode", &prober->denial);
+    if (request->has_cpu_file || request->settings->event_files.count ||
+        !plan_group_count(plan, &plan->families.core))
+        return;
+    static const char note[] = "no built-in event file fits this CPU, so only the kernel's generic "
+                               "events are counted. -e takes its vendor's table";
+    context_add_fact(context, "note", note);
+    log_note("%s", note);
+}
+
+void explain_in_header(const struct plan *plan, const struct request *request,
+                       const site_list *sites) {
+    const struct selection *selection = &plan->selection;
+    note_limits(plan, request);
+    append_constants(plan, sites);
+    for (size_t i = 0; i < selection->count; i++) {
+        const struct candidate *candidate = &selection->candidates[i];
+        if (candidate->wanted && candidate->why_not)
+            context_skip(plan->context, candidate->event->name, candidate->why_not);
+        else if (candidate->wanted)
+            append_event(&plan->context->metadata, candidate);
+    }
+}
+
+void explain_events(const struct plan *plan) {
+    for (size_t i = 0; i < plan->selection.count; i++) {
+        const struct candidate *candidate = &plan->selection.candidates[i];
+        char name[256], encoding[512];
+        printf("    %-12s%-26s %s\n",
+               candidate->why_not  ? "unavailable"
+               : candidate->wanted ? "counted"
+                                   : "on request",
+               text_visible(candidate->event->name, name, sizeof name),
+               text_visible(candidate->event->encoding, encoding, sizeof encoding));
+    }
+}
+
+void explain_groups(const struct plan *plan) {
+    enum { LINE_WIDTH = 100 };
+    ARRAY_EACH (group, &plan->groups) {
+        int column = printf("  %s on %s:", group->name, group->family->name);
+        for (size_t i = 0; i < group->count; i++) {
+            char name[256];
+            text_visible(group->members[i]->event->name, name, sizeof name);
+            if (column + 1 + (int)strlen(name) > LINE_WIDTH)
+                column = printf("\n   ") - 1;
+            column += printf(" %s", name);
+        }
+        putchar('\n');
+    }
+}

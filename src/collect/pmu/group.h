@@ -1,0 +1,29 @@
+/* Events that are counted at the same moments, and read with one call. */
+#pragma once
+
+#include "collect/pmu/probe.h"
+
+enum { MOST_GROUP_EVENTS = 64 };
+
+/* On a hybrid CPU each core type counts the members that it has. */
+struct group {
+    const struct family *family;
+    const struct candidate *members[MOST_GROUP_EVENTS];
+    size_t count;
+
+    char name[24];       /* "g0" */
+    size_t first_column; /* the members' columns, then the enabled and the running time */
+};
+
+typedef ARRAY_OF(struct group) group_list;
+
+bool group_has(const struct group *self, const struct candidate *candidate);
+/* Unless it is a member already. False if the group is full. */
+bool group_add(struct group *self, const struct candidate *candidate);
+/* How a member is counted on a unit of the family; NULL if it is not counted there. */
+const struct code *group_code(const struct group *self, size_t member, size_t unit, bool for_tasks);
+/* The descriptors that the group takes on one unit, for one subject. */
+size_t group_descriptors(const struct group *self, size_t unit, bool for_tasks);
+/* The member that must come first, or NOT_FOUND. If it has ROLE_TOPDOWN, the group lacks `slots`,
+ * and one must be opened for it. */
+size_t group_leader(const struct group *self, size_t unit, bool for_tasks);

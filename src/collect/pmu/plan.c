@@ -1,0 +1,208 @@
+#include "collect/pmu/plan.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "collect/pmu/packer.h"
+
+size_t plan_group_count(const struct plan *self, const struct family *family) {
+    size_t count = 0;
+    ARRAY_EACH (group, &self->groups)
+        count += group->family == family;
+    return count;
+}
+
+bool plan_opens_on_cpu(const struct group *group, size_t unit, int cpu) {
+    return group->family->kind != FAMILY_UNCORE &&
+           unit_has_cpu(&group->family->units.items[unit], cpu);
+}
+
+static size_t descriptors_on_cpus(const struct plan *self, const struct group *group,
+                                  bool for_tasks) {
+    size_t count = 0;
+    for (size_t unit = 0; unit < group->family->units.count; unit++) {
+        size_t each = group_descriptors(group, unit, for_tasks);
+        ARRAY_EACH (cpu, &self->context->topology.cpus)
+            count += plan_opens_on_cpu(group, unit, cpu->number) ? each : 0;
+    }
+    return count;
+}
+
+size_t plan_descriptors_on_cpus(const struct plan *self, bool for_tasks) {
+    size_t count = 0;
+    ARRAY_EACH (group, &self->groups)
+        count += descriptors_on_cpus(self, group, for_tasks);
+    return count;
+}
+
+/* --cpus may have left out the CPU that reads a socket's units, but not the socket. */
+static bool is_in_recorded_socket(const struct context *context, struct site *site) {
+    const struct cpu_place *place = topology_find(&context->topology, site->cpu);
+    int64_t socket = place ? place->socket : -1;
+    if (!place)
+        read_integer(context->root_fd, &socket,
+                     "sys/devices/system/cpu/cpu%d/topology/physical_package_id", site->cpu);
+    site->socket = (int)socket;
+    ARRAY_EACH (cpu, &context->topology.cpus)
+        if (cpu->socket == socket)
+            return true;
+    return false;
+}
+
+static bool add_sites(const struct plan *self, const struct family *family, site_list *sites) {
+    for (size_t unit = 0; unit < family->units.count; unit++) {
+        const struct cpu_list *cpus = &family->units.items[unit].cpus;
+        struct site site = {.family = family, .unit = unit, .cpu = -1};
+        while ((site.cpu = cpu_list_next(cpus, site.cpu)) >= 0) {
+            if (!is_in_recorded_socket(self->context, &site))
+                continue;
+            if (!ARRAY_RESERVE(sites, sites->count + 1))
+                return false;
+            sites->items[sites->count++] = site;
+        }
+    }
+    return true;
+}
+
+bool plan_find_sites(const struct plan *self, site_list *sites) {
+    sites->count = 0;
+    ARRAY_EACH (family, &self->families.others)
+        if ((*family)->kind == FAMILY_UNCORE && plan_group_count(self, *family) &&
+            !add_sites(self, *family, sites))
+            return false;
+    return true;
+}
+
+static size_t descriptors_of(const struct plan *self, const struct group *group,
+                             const site_list *sites) {
+    size_t count = descriptors_on_cpus(self, group, false);
+    ARRAY_EACH (site, sites)
+        count += site->family == group->family ? group_descriptors(group, site->unit, false) : 0;
+    return count;
+}
+
+static bool drop_groups_from(struct plan *self, size_t kept, const struct error *why,
+                             struct error *err) {
+    struct selection *selection = &self->selection;
+    bool *counted = calloc(selection->count + 1, sizeof *counted);
+    bool done = counted || error_no_memory(err);
+    for (size_t i = 0; done && i < self->groups.count; i++) {
+        const struct group *group = &self->groups.items[i];
+        for (size_t member = 0; done && member < group->count; member++) {
+            size_t index = (size_t)(group->members[member] - selection->candidates);
+            counted[index] |= i < kept;
+            done = counted[index] || candidate_reject(&selection->candidates[index], why, err);
+        }
+    }
+    free(counted);
+    self->groups.count = kept;
+    return done;
+}
+
+/* Keeps the groups that the limit on open files has room for, beside the other sources' files. */
+static bool keep_to_limit(struct plan *self, size_t limit, struct error *err) {
+    site_list sites = {0};
+    bool found = plan_find_sites(self, &sites);
+    size_t needed = 96 + 16 * self->context->topology.cpus.count, kept = 0;
+    size_t waived = needed > limit / 2 ? needed - limit / 2 : 0;
+    ARRAY_EACH (group, &self->groups) {
+        needed += descriptors_of(self, group, &sites);
+        kept += needed - waived <= limit;
+    }
+    free(sites.items);
+    if (!found)
+        return error_no_memory(err);
+    struct error why;
+    access_explain_descriptors(needed, limit, &why);
+    return kept == self->groups.count || drop_groups_from(self, kept, &why, err);
+}
+
+static bool add_column(struct plan *self, struct column column, const char *prefix,
+                       const char *joint, const char *suffix) {
+    char *name;
+    if (!ARRAY_RESERVE(&self->columns, self->columns.count + 1) ||
+        !ARRAY_RESERVE(&self->column_names, self->column_names.count + 1) ||
+        asprintf(&name, "%s%s%s", prefix, joint, suffix) < 0)
+        return false;
+    column.name = self->column_names.items[self->column_names.count++] = name;
+    self->columns.items[self->columns.count++] = column;
+    return true;
+}
+
+static bool add_group_columns(struct plan *self, struct group *group, bool *named) {
+    snprintf(group->name, sizeof group->name, "g%zu", (size_t)(group - self->groups.items));
+    group->first_column = self->columns.count;
+    struct column column = {.kind = COLUMN_COUNTER, .group = group->name};
+    for (size_t i = 0; i < group->count; i++) {
+        const struct candidate *member = group->members[i];
+        bool *again = &named[member - self->selection.candidates];
+        column.unit = member->unit;
+        if (!add_column(self, column, member->event->name, *again ? "@" : "",
+                        *again ? group->name : ""))
+            return false;
+        *again = true;
+    }
+    column.unit = "ns";
+    return add_column(self, column, ENABLED_PREFIX, "", group->name) &&
+           add_column(self, column, RUNNING_PREFIX, "", group->name);
+}
+
+static bool add_columns(struct plan *self) {
+    bool *named = calloc(self->selection.count + 1, sizeof *named), done = named;
+    ARRAY_EACH (group, &self->groups)
+        done = done && add_group_columns(self, group, named);
+    free(named);
+    self->tallied_columns = self->columns.count;
+    ARRAY_EACH (family, &self->families.others) {
+        if ((*family)->kind != FAMILY_UNCORE || !plan_group_count(self, *family))
+            continue;
+        struct unit_gauge *gauge = done ? ARRAY_PUSH(&self->gauges) : NULL;
+        if (!gauge)
+            return false;
+        *gauge = (struct unit_gauge){.family = *family, .column = self->columns.count};
+        done = add_column(self, (struct column)GAUGE(NULL, "count"), (*family)->name, "_", "units");
+    }
+    return done;
+}
+
+static bool pack_all(struct plan *self, struct error *err) {
+    struct families *families = &self->families;
+    if (!pack_family(&families->software, &self->selection, &self->prober, &self->groups, err) ||
+        !pack_family(&families->core, &self->selection, &self->prober, &self->groups, err))
+        return false;
+    ARRAY_EACH (family, &families->others)
+        if (!pack_family(*family, &self->selection, &self->prober, &self->groups, err))
+            return false;
+    return true;
+}
+
+bool plan_make(struct plan *self, struct context *context, struct request *request,
+               struct error *err) {
+    const struct perf_settings *settings = request->settings;
+    *self = (struct plan){.context = context,
+                          .prober = {.context = context,
+                                     .families = &self->families,
+                                     .privilege = settings->all_user     ? PRIVILEGE_USER
+                                                  : settings->all_kernel ? PRIVILEGE_KERNEL
+                                                                         : PRIVILEGE_BOTH}};
+    if (!families_open(&self->families, context->root_fd, err))
+        return false;
+    size_t limit = access_raise_descriptor_limit();
+    enum access access = self->prober.access = access_find(context, &self->prober.denial);
+    bool has_pmu = self->families.core.units.count && access != ACCESS_NONE;
+    return (!has_pmu || request_load_metrics(request, err)) &&
+           selection_make(&self->selection, request, &self->prober, err) && pack_all(self, err) &&
+           (access != ACCESS_MACHINE || keep_to_limit(self, limit, err)) &&
+           (add_columns(self) || error_no_memory(err));
+}
+
+void plan_free(struct plan *self) {
+    prober_release(&self->prober);
+    selection_free(&self->selection);
+    families_close(&self->families);
+    free(self->groups.items);
+    free(self->gauges.items);
+    free(self->columns.items);
+    string_list_free(&self->column_names);
+}

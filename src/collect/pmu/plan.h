@@ -1,0 +1,44 @@
+/* All that a run counts: its groups, and the columns that they fill. */
+#pragma once
+
+#include "collect/pmu/group.h"
+#include "collect/pmu/selection.h"
+
+/* A unit of an uncore PMU, on one CPU of its cpumask. */
+struct site {
+    const struct family *family;
+    size_t unit;
+    int cpu, socket; /* the socket is -1 where the kernel does not say */
+};
+typedef ARRAY_OF(struct site) site_list;
+
+/* How many of a family's sites a row sums up. */
+struct unit_gauge {
+    const struct family *family;
+    size_t column;
+};
+
+struct plan {
+    struct context *context;
+    struct families families;
+    struct prober prober;
+    struct selection selection;
+    group_list groups; /* software, then core, then the rest */
+    size_t tallied_columns;
+    ARRAY_OF(struct unit_gauge) gauges;
+    ARRAY_OF(struct column) columns;
+    string_list column_names;
+};
+
+/* plan_free is due whether or not this succeeds. `request` must outlive the plan. */
+bool plan_make(struct plan *self, struct context *context, struct request *request,
+               struct error *err);
+void plan_free(struct plan *self);
+
+size_t plan_group_count(const struct plan *self, const struct family *family);
+/* True if this unit's part of the group is opened on that CPU. False for all uncore groups. */
+bool plan_opens_on_cpu(const struct group *group, size_t unit, int cpu);
+/* The descriptors that all groups but the uncore's take, on the recorded CPUs. */
+size_t plan_descriptors_on_cpus(const struct plan *self, bool for_tasks);
+/* Replaces `sites` with those in the sockets that are recorded. False when memory ran out. */
+bool plan_find_sites(const struct plan *self, site_list *sites);

@@ -1,0 +1,50 @@
+/* Tries each event on its own, to learn whether and how this machine can count it. */
+#pragma once
+
+#include "catalog/events.h"
+#include "collect/pmu/access.h"
+#include "collect/pmu/code.h"
+
+enum privilege { PRIVILEGE_BOTH, PRIVILEGE_USER, PRIVILEGE_KERNEL };
+
+/* An event of the files, on this machine. */
+struct candidate {
+    const struct event *event;
+    bool tried;
+    bool wanted;           /* it is counted, or else named as skipped */
+    struct error *why_not; /* NULL while it is untried or usable */
+
+    struct family *family;
+    struct code codes[MOST_CORE_TYPES]; /* one for each of the family's variants */
+    const char *unit;
+    bool one_unit;      /* it is counted on the family's first unit only */
+    bool follows_tasks; /* it can be counted for a thread or a cgroup */
+};
+
+struct held {
+    struct code code;
+    int fd;
+};
+
+/* Fill in all but `held`. */
+struct prober {
+    const struct context *context;
+    struct families *families;
+    enum access access;
+    struct error denial; /* why `access` is no wider */
+    enum privilege privilege;
+    /* The first descriptor of a kind makes the kernel patch its code or reserve the PMU, and the
+     * last one undoes that and may wait for every CPU. These stay open to spare it both. */
+    ARRAY_OF(struct held) held;
+};
+
+/* Does nothing the second time. False only if memory or descriptors ran out: an event that cannot
+ * be counted gets its `why_not`. */
+bool prober_try(struct prober *self, struct candidate *candidate, struct error *err);
+/* Where to try a unit's events. */
+struct subject prober_subject(const struct prober *self, const struct unit *unit);
+void prober_release(struct prober *self);
+
+bool candidate_is_usable(const struct candidate *self);
+/* False when memory ran out. */
+bool candidate_reject(struct candidate *self, const struct error *why, struct error *err);

@@ -1,0 +1,149 @@
+#include "collect/pmu/request.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "collect/pmu/attributes.h"
+#include "collect/pmu/encoding.h"
+#include "recording/format.h"
+
+static bool check_definition(const struct event *event, struct error *err) {
+    struct encoding encoding;
+    struct attributes attributes;
+    struct error why;
+    if (column_name_is_reserved(event->name) || strchr(event->name, '@'))
+        error_set(&why, NULL, "%s cannot name a column: it is reserved, or has an @", event->name);
+    else if (encoding_parse(event->encoding, &encoding, &why) &&
+             attributes_parse(event, &attributes, &why))
+        return true;
+    if (event->line)
+        error_at(err, event->file, event->line, 0, "%s", why.cause);
+    else
+        error_set(err, event->file, "%s: %s", event->name, why.cause);
+    return error_fix(err, "%s", why.fix);
+}
+
+static bool check_events(struct request *self, struct error *err) {
+    ARRAY_EACH (event, &self->events.list) {
+        self->has_cpu_file |= event->cpu_specific;
+        /* An odd entry in a vendor's table costs only that event, and only if it is wanted. */
+        if (event->builtin || (event->cpu_specific && event_attribute(event, "optional")))
+            continue;
+        if (!check_definition(event, err) || (event->twin && !check_definition(event->twin, err)))
+            return false;
+    }
+    return true;
+}
+
+static bool pick(const char *flag, const char *pattern, const struct names *known,
+                 struct names *picked, struct error *err) {
+    struct nearest nearest = {.wanted = pattern};
+    bool found = false;
+    ARRAY_EACH (name, &known->list) {
+        if (fnmatch(pattern, *name, FNM_CASEFOLD | FNM_NOESCAPE) != 0)
+            continue;
+        found = true;
+        if (names_add(picked, *name) == NOT_FOUND)
+            return error_no_memory(err);
+    }
+    if (found)
+        return true;
+    ARRAY_EACH (name, &known->list)
+        nearest_offer(&nearest, *name);
+    error_set(err, flag, "the files for this CPU have no \"%s\"", pattern);
+    return nearest.best && error_fix(err, "Did you mean %s?", nearest.best);
+}
+
+static bool pick_events(struct request *self, struct error *err) {
+    ARRAY_EACH (name, &self->settings->events) {
+        size_t index;
+        if (strcmp(*name, "default") == 0)
+            self->wants_default = true;
+        else if (!event_set_derive(&self->events, *name, &index))
+            return error_no_memory(err);
+        else if (!pick("--events", *name, &self->events.names, &self->picked_events, err))
+            return false;
+    }
+    return true;
+}
+
+static bool pick_metrics(struct request *self, struct error *err) {
+    const struct perf_settings *settings = self->settings;
+    const struct metric_set *metrics = &self->metrics;
+    bool all = !settings->metrics.count && !settings->tma_level;
+    for (size_t i = 0; i < metrics->list.count; i++) {
+        unsigned level = metric_set_tma_level(metrics, i);
+        if ((all || (level && level <= settings->tma_level)) &&
+            names_add(&self->picked_metrics, metrics->list.items[i].name) == NOT_FOUND)
+            return error_no_memory(err);
+    }
+    if (settings->tma_level && !self->picked_metrics.list.count) {
+        error_set(err, "--tma-level", "the metric files for this CPU have no top-down tree");
+        return error_fix(err, "Give the vendor's tables to -e and --metricfile");
+    }
+    ARRAY_EACH (name, &settings->metrics)
+        if (!pick("--metrics", *name, &metrics->names, &self->picked_metrics, err))
+            return false;
+    return true;
+}
+
+static bool derive_inputs(struct request *self, const struct formula *formula) {
+    for (size_t i = 0, index; i < formula->count; i++)
+        if (formula->nodes[i].op == FORMULA_INPUT &&
+            !event_set_derive(&self->events, formula->nodes[i].name, &index))
+            return false;
+    return true;
+}
+
+bool request_load_metrics(struct request *self, struct error *err) {
+    if (self->has_metrics)
+        return true;
+    if (!metric_set_load(&self->metrics, &self->settings->metric_files, &self->cpu, err))
+        return false;
+    ARRAY_EACH (metric, &self->metrics.list)
+        ARRAY_EACH (formula, &metric->formulas)
+            if (!derive_inputs(self, formula))
+                return error_no_memory(err);
+    return self->has_metrics = true;
+}
+
+static bool check_something_is_counted(const struct request *self, struct error *err) {
+    ARRAY_EACH (event, &self->events.list)
+        if (!event_attribute(event, "optional"))
+            return true;
+    if (!self->events.list.count)
+        return error_set(err, "--eventfile", "the files have no event for this CPU");
+    error_set(err, "--eventfile", "a whole table of events is too much to count");
+    return error_fix(err, "Choose with --metricfile, --metrics, --tma-level or --events");
+}
+
+bool request_load(struct request *self, const struct perf_settings *settings, const char *cpu_id,
+                  struct error *err) {
+    bool by_metrics = perf_settings_pick_metrics(settings);
+    *self = (struct request){.settings = settings,
+                             .wants_default = !by_metrics && !settings->events.count};
+    if (!*cpu_id || !cpu_id_parse(cpu_id, &self->cpu, err))
+        self->cpu = (struct cpu_id){0};
+    if (!event_set_load(&self->events, &settings->event_files, &self->cpu, err) ||
+        !check_events(self, err) || (self->wants_default && !check_something_is_counted(self, err)))
+        return false;
+    self->defined_count = self->events.list.count;
+    return self->loaded =
+               pick_events(self, err) &&
+               (!by_metrics || (request_load_metrics(self, err) && pick_metrics(self, err)));
+}
+
+void request_free_metrics(struct request *self) {
+    metric_set_free(&self->metrics);
+    self->metrics = (struct metric_set){0};
+    self->has_metrics = false;
+}
+
+void request_free(struct request *self) {
+    event_set_free(&self->events);
+    metric_set_free(&self->metrics);
+    names_free(&self->picked_events);
+    names_free(&self->picked_metrics);
+    *self = (struct request){0};
+}

@@ -1,0 +1,22 @@
+/* Decides which events to count on this machine, and which of them belong together. */
+#pragma once
+
+#include "collect/pmu/probe.h"
+#include "collect/pmu/request.h"
+
+/* Events that should be counted at the same moments: a formula's, or those of a `group` line. */
+struct bundle {
+    ARRAY_OF(struct candidate *) members;
+    const struct event_group *given; /* NULL for a formula's */
+};
+
+struct selection {
+    struct candidate *candidates; /* one for each event of the request */
+    size_t count;
+    ARRAY_OF(struct bundle) bundles;
+};
+
+/* selection_free is due whether or not this succeeds. */
+bool selection_make(struct selection *self, const struct request *request, struct prober *prober,
+                    struct error *err);
+void selection_free(struct selection *self);

@@ -1,0 +1,19 @@
+/* The perf source's state, which its targets share. */
+#pragma once
+
+#include "collect/pmu/knobs.h"
+#include "collect/pmu/system.h"
+#include "collect/pmu/tsc.h"
+
+struct perf {
+    struct context *context;
+    struct knobs knobs;
+    struct tsc_mark opened;
+    struct plan plan;
+    struct system system;
+    struct rows *rows;
+
+    bool pmu_is_settled;     /* between the system and the tasks */
+    bool tasks_without_core; /* the system has it */
+    struct tally target_tally;
+};

@@ -1,0 +1,103 @@
+#include "collect/pmu/tally.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct sum {
+    double value;                  /* of the descriptors that ran, each scaled by itself */
+    uint64_t enabled, enabled_ran; /* of all descriptors, and of those */
+    bool present, failed;
+};
+
+bool tally_init(struct tally *self, const struct plan *plan) {
+    size_t types = plan->families.core.units.count;
+    *self = (struct tally){.plan = plan, .type_count = types ? types : 1};
+    return (self->sums = calloc(self->type_count * plan->tallied_columns + 1, sizeof *self->sums));
+}
+
+void tally_free(struct tally *self) {
+    free(self->sums);
+    self->sums = NULL;
+}
+
+void tally_clear(struct tally *self) {
+    memset(self->sums, 0, self->type_count * self->plan->tallied_columns * sizeof *self->sums);
+    self->types_seen = 0;
+}
+
+static struct sum *sums_of(const struct tally *self, size_t core_type, const struct group *group) {
+    return self->sums + core_type * self->plan->tallied_columns + group->first_column;
+}
+
+static void add(struct sum *sum, bool good, double value, uint64_t enabled, bool ran) {
+    sum->present = true;
+    sum->failed |= !good;
+    sum->value += ran ? value : 0;
+    sum->enabled += enabled;
+    sum->enabled_ran += ran ? enabled : 0;
+}
+
+void tally_add(struct tally *self, const struct counter *counter) {
+    const struct group *group = counter->group;
+    struct sum *sums = sums_of(self, counter->core_type, group);
+    bool good = counter->reading == READING_GOOD;
+    uint64_t enabled = counter->enabled, running = counter->running;
+    double stretch = running && running < enabled ? (double)enabled / (double)running : 1;
+    for (const struct slot *slot = counter->slots; slot < counter->slots + counter->count; slot++)
+        if (slot->code)
+            add(&sums[slot->member], good, (double)slot->increase * stretch * slot->code->scale,
+                enabled, running);
+    add(&sums[group->count], good, (double)enabled, 0, true);
+    add(&sums[group->count + 1], good, (double)running, 0, true);
+    if (group->family->kind != FAMILY_UNCORE)
+        self->types_seen |= 1U << counter->core_type;
+}
+
+/* `needed` and `allowed` have a bit for each core type. */
+static bool combine(const struct tally *self, const struct group *group, size_t index,
+                    unsigned needed, unsigned allowed, uint64_t *cell) {
+    double value = 0;
+    unsigned present = 0;
+    for (size_t type = 0; type < self->type_count; type++) {
+        const struct sum *sum = sums_of(self, type, group) + index;
+        if (!sum->present || !(allowed >> type & 1))
+            continue;
+        if (sum->failed || (sum->enabled && !sum->enabled_ran))
+            return false;
+        present |= 1U << type;
+        value += sum->enabled == sum->enabled_ran
+                     ? sum->value
+                     : sum->value * (double)sum->enabled / (double)sum->enabled_ran;
+    }
+    if (!present || needed & ~present || !(value < 0x1p63))
+        return false;
+    *cell = (uint64_t)(value + 0.5);
+    return true;
+}
+
+static void write_group(const struct tally *self, const struct group *group, unsigned needed,
+                        unsigned allowed, struct row *row) {
+    uint64_t cell;
+    for (size_t i = 0; i < group->count + 2; i++)
+        if (combine(self, group, i, needed, allowed, &cell))
+            row_add(row, group->first_column + i, cell);
+}
+
+void tally_write(const struct tally *self, enum tally_view view, struct row *row) {
+    ARRAY_EACH (group, &self->plan->groups) {
+        bool needs_all = view == TALLY_WHOLE && group->family->kind == FAMILY_CORE;
+        write_group(self, group, needs_all ? self->types_seen : 0, ~0U, row);
+    }
+}
+
+void tally_write_type(const struct tally *self, size_t core_type, struct row *row) {
+    ARRAY_EACH (group, &self->plan->groups)
+        if (group->family->kind != FAMILY_UNCORE)
+            write_group(self, group, 0, 1U << core_type, row);
+}
+
+bool tally_never_ran(const struct tally *self, const struct group *group) {
+    uint64_t enabled, running;
+    return combine(self, group, group->count, 0, ~0U, &enabled) &&
+           combine(self, group, group->count + 1, 0, ~0U, &running) && enabled && !running;
+}

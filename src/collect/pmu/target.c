@@ -1,0 +1,215 @@
+#include <errno.h>
+#include <stdlib.h>
+
+#include "collect/pmu/capacity.h"
+#include "collect/pmu/perf.h"
+#include "collect/pmu/state.h"
+
+struct perf_target {
+    struct perf *perf;
+    bool of_cgroup;
+    struct spread spread; /* for tasks, only its list is used: each thread's counters together */
+    size_t per_thread;
+    unsigned generation;
+};
+
+static bool is_counted_for_threads(const struct perf *perf, const struct group *group) {
+    return group->family->kind == FAMILY_SOFTWARE ||
+           (group->family->kind == FAMILY_CORE && !perf->tasks_without_core);
+}
+
+size_t perf_descriptors_per_thread(const struct perf *perf) {
+    size_t count = 0;
+    if (!perf)
+        return 0;
+    ARRAY_EACH (group, &perf->plan.groups)
+        for (size_t unit = 0; unit < group->family->units.count; unit++)
+            count += is_counted_for_threads(perf, group) ? group_descriptors(group, unit, true) : 0;
+    return count;
+}
+
+size_t perf_descriptors_per_cgroup(const struct perf *perf) {
+    return perf && perf->plan.prober.access == ACCESS_MACHINE
+               ? plan_descriptors_on_cpus(&perf->plan, true)
+               : 0;
+}
+
+static bool core_groups_fit_twice(struct plan *plan) {
+    struct group twice = {.family = &plan->families.core};
+    ARRAY_EACH (group, &plan->groups)
+        for (size_t i = 0; group->family == twice.family && i < 2 * group->count; i++) {
+            if (twice.count == MOST_GROUP_EVENTS)
+                return false;
+            twice.members[twice.count++] = group->members[i / 2];
+        }
+    struct capacity capacity = capacity_start(&plan->prober, twice.family);
+    return capacity_try(&capacity, &twice);
+}
+
+/* The kernel gives a task only the counters that its CPU's own groups leave free, and does not
+ * make the two take turns. So unless both fit, one of them must do without. */
+static void settle_pmu(struct perf *perf) {
+    if (perf->pmu_is_settled || perf->plan.prober.access != ACCESS_MACHINE)
+        return;
+    perf->pmu_is_settled = true;
+    if (core_groups_fit_twice(&perf->plan))
+        return;
+    perf->tasks_without_core = perf_settings.pmu_for == PMU_FOR_DEFAULT
+                                   ? perf->context->app_command != NULL
+                                   : perf_settings.pmu_for == PMU_FOR_SYSTEM;
+    const char *loser = perf->tasks_without_core ? "process" : "system";
+    struct error why;
+    error_set(&why, NULL, "the counters do not suffice for both the system and a process");
+    error_fix(&why, "--pmu-for %s gives them to the %s", loser, loser);
+    context_skip(perf->context,
+                 perf->tasks_without_core ? "hardware events of processes"
+                                          : "hardware events of the system",
+                 &why);
+    if (!perf->tasks_without_core)
+        system_leave_core_pmu(&perf->system);
+}
+
+static bool make(struct perf *perf, int cgroup_fd, struct perf_target **target, struct error *err) {
+    if ((!perf->target_tally.sums && !tally_init(&perf->target_tally, &perf->plan)) ||
+        !(*target = malloc(sizeof **target)))
+        return error_no_memory(err);
+    **target = (struct perf_target){.perf = perf,
+                                    .of_cgroup = cgroup_fd >= 0,
+                                    .spread = {.plan = &perf->plan,
+                                               .cgroup_fd = cgroup_fd,
+                                               .without_core = perf->system.cpus.without_core},
+                                    .generation = perf->context->topology.generation};
+    return true;
+}
+
+bool perf_target_for_tasks(struct perf *perf, struct perf_target **target, struct error *err) {
+    *target = NULL;
+    if (perf)
+        settle_pmu(perf);
+    return !perf_descriptors_per_thread(perf) || make(perf, -1, target, err);
+}
+
+bool perf_target_for_cgroup(struct perf *perf, int cgroup_fd, struct perf_target **target,
+                            struct error *err) {
+    *target = NULL;
+    if (!perf_descriptors_per_cgroup(perf))
+        return true;
+    if (make(perf, cgroup_fd, target, err) && spread_open_cpus(&(*target)->spread, err))
+        return true;
+    if (err->number == ENOENT) {
+        error_set(err, NULL, "the cgroup is gone, or the perf_event controller does not cover it");
+        err->number = ENOENT;
+    }
+    perf_target_free(*target);
+    *target = NULL;
+    return false;
+}
+
+/* Returns an errno, or 0. */
+static int open_thread(struct perf_target *self, pid_t thread, enum counter_use use) {
+    ARRAY_EACH (group, &self->perf->plan.groups) {
+        size_t units = is_counted_for_threads(self->perf, group) ? group->family->units.count : 0;
+        for (size_t unit = 0; unit < units; unit++) {
+            struct counter *counter;
+            if (!counter_add(&self->spread.counters, group, unit, use, &counter))
+                return ENOMEM;
+            if (counter && !counter_open(counter, SUBJECT_THREAD(thread)))
+                return errno;
+        }
+    }
+    return 0;
+}
+
+bool perf_target_add_thread(struct perf_target *target, pid_t thread, bool from_exec,
+                            struct error *err) {
+    if (!target)
+        return true;
+    counter_list *counters = &target->spread.counters;
+    size_t first = counters->count;
+    int failure = open_thread(target, thread, from_exec ? COUNT_TASKS_FROM_EXEC : COUNT_TASKS);
+    if (failure) {
+        counter_list_cut(counters, first);
+        return access_explain(target->perf->context->root_fd, failure, err);
+    }
+    target->per_thread = counters->count - first;
+    return true;
+}
+
+/* On a hybrid CPU a thread's group is enabled wherever the thread runs, but can run on one core
+ * type only. The time is shared out among the types, by how long their groups ran. */
+static void share_out_time(struct counter *const *counters, size_t count, size_t type_count) {
+    uint64_t ran[MOST_CORE_TYPES] = {0}, ran_anywhere = 0;
+    unsigned types = 0;
+    for (size_t i = 0; i < count; i++)
+        if (counters[i]->group->family->kind == FAMILY_CORE) {
+            ran[counters[i]->core_type = counters[i]->unit] += counters[i]->running;
+            ran_anywhere += counters[i]->running;
+            types |= 1U << counters[i]->unit;
+        }
+    bool all_types_count = types == (1U << type_count) - 1;
+    for (size_t i = 0; i < count; i++) {
+        struct counter *counter = counters[i];
+        if (counter->group->family->kind != FAMILY_CORE || (all_types_count && !ran_anywhere))
+            continue;
+        uint64_t here = ran[counter->unit];
+        if (all_types_count || ran_anywhere > counter->enabled)
+            here = (uint64_t)((double)counter->enabled * (double)here / (double)ran_anywhere + 0.5);
+        counter->enabled = here > counter->running ? here : counter->running;
+    }
+}
+
+static void follow_cpus(struct perf_target *self) {
+    struct context *context = self->perf->context;
+    const struct system *system = &self->perf->system;
+    struct cpu_list stale = system->stale;
+    if (!spread_find_stale(&self->spread, &stale) && !system->any_stale &&
+        self->generation == context->topology.generation)
+        return;
+    self->generation = context->topology.generation;
+    spread_close_cpus(&self->spread, &stale);
+    struct error why;
+    if (!spread_open_cpus(&self->spread, &why))
+        context_skip(context, "perf for a cgroup on some CPUs", &why);
+}
+
+void perf_target_sample(struct perf_target *target, const char *scope, const char *id) {
+    if (!target || !target->perf->rows)
+        return;
+    struct perf *perf = target->perf;
+    const counter_list *counters = &target->spread.counters;
+    if (target->of_cgroup && target->generation != perf->context->topology.generation)
+        spread_close_cpus(&target->spread, NULL);
+    readers_read(target->of_cgroup ? perf->system.readers : NULL, counters);
+
+    size_t type_count = perf->plan.families.core.units.count;
+    for (size_t i = 0; type_count > 1 && target->per_thread && i < counters->count;
+         i += target->per_thread)
+        share_out_time(counters->items + i, target->per_thread, type_count);
+    tally_clear(&perf->target_tally);
+    ARRAY_EACH (counter, counters)
+        tally_add(&perf->target_tally, *counter);
+    tally_write(&perf->target_tally, TALLY_ANY, rows_get(perf->rows, scope, id));
+    if (target->of_cgroup)
+        follow_cpus(target);
+}
+
+/* A software group is enabled for just as long as its tasks run. */
+bool perf_target_cpu_time(const struct perf_target *target, uint64_t *ns) {
+    if (!target || !target->spread.counters.count)
+        return false;
+    const struct group *clock = target->spread.counters.items[0]->group;
+    bool known = clock->family->kind == FAMILY_SOFTWARE;
+    *ns = 0;
+    ARRAY_EACH (counter, &target->spread.counters)
+        if ((*counter)->group == clock) {
+            known &= (*counter)->reading == READING_GOOD;
+            *ns += (*counter)->enabled;
+        }
+    return known;
+}
+
+void perf_target_free(struct perf_target *target) {
+    if (target)
+        spread_free(&target->spread);
+    free(target);
+}
