@@ -176,6 +176,7 @@ static void lay_over(struct metric *earlier, struct metric *later, bool cpu_spec
         earlier->file = later->file;
         earlier->line = later->line;
         earlier->builtin = later->builtin;
+        earlier->translated = later->translated;
     }
 }
 

@@ -21,6 +21,9 @@ struct metric {
     const char *file;
     size_t line;
     bool builtin;
+    /* From another tool's JSON. Like a built-in one, it expects our names and units, and it is
+     * no surprise if a recording lacks its inputs. */
+    bool translated;
     uint32_t keys_given; /* by its files, a bit for each key */
 };
 
