@@ -1,0 +1,14 @@
+/* --sched=summary: totals that the kernel keeps for each CPU, as columns of the recording. */
+#pragma once
+
+#include "collect/context.h"
+
+enum { SUMMARY_COLUMN_COUNT = 15 };
+extern const struct column summary_columns[SUMMARY_COLUMN_COUNT];
+
+struct summary;
+
+struct summary *summary_open(struct error *err); /* NULL on failure */
+/* The summary's columns must be the source's first. */
+void summary_sample(const struct summary *self, const struct context *context, struct rows *rows);
+void summary_close(struct summary *self); /* takes NULL */

@@ -1,0 +1,25 @@
+/* The kernel's side of the event file: loads and attaches the programs, and empties their rings. */
+#pragma once
+
+#include "collect/bpf/request.h"
+
+struct btf;
+struct tracer;
+
+/* False from either function ends the drain. */
+struct tracer_reader {
+    bool (*record)(void *state, const struct record *record);
+    bool (*cgroup)(void *state, const struct cgroup_name *name);
+    void *state;
+};
+
+/* Tries the signals in `verdicts->working`, and takes out those that the kernel lacks or refuses.
+ * NULL if BPF cannot be used at all. */
+struct tracer *tracer_open(const struct sched_request *request, const struct btf *types,
+                           struct verdicts *verdicts, struct error *err);
+size_t tracer_cpu_count(const struct tracer *self);
+void tracer_start(struct tracer *self);
+void tracer_stop(struct tracer *self); /* and detaches; the rings can still be drained */
+/* Hands over all that the rings hold, ring by ring, and an EVENT_LOST for what did not fit. */
+bool tracer_drain(struct tracer *self, const struct tracer_reader *reader);
+void tracer_close(struct tracer *self); /* takes NULL */
