@@ -5,7 +5,8 @@
 #include "recording/sched_format.h"
 #include "recording/writer.h"
 
-/* Which of a record's parts an event uses, beyond those that say themselves that they are absent. */
+/* Which of a record's parts an event uses, beyond those that say themselves that they are absent.
+ */
 static bool names_other_task(const struct record *record) {
     return record->event >= EVENT_SWITCH && record->event <= EVENT_MIGRATE;
 }

@@ -6,7 +6,8 @@
 #include <string.h>
 
 static int by_address(const void *left, const void *right) {
-    uint64_t a = ((const struct symbol *)left)->address, b = ((const struct symbol *)right)->address;
+    uint64_t a = ((const struct symbol *)left)->address,
+             b = ((const struct symbol *)right)->address;
     return (a > b) - (a < b);
 }
 

@@ -17,7 +17,8 @@ struct symbols {
     struct buffer text;
 };
 
-/* Takes the functions from a file like /proc/kallsyms. Where addresses are hidden, there are none. */
+/* Takes the functions from a file like /proc/kallsyms. Where addresses are hidden, there are none.
+ */
 bool symbols_load(struct symbols *self, const char *path);
 const char *symbols_find(const struct symbols *self, uint64_t address); /* or "" */
 void symbols_free(struct symbols *self);

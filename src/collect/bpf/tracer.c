@@ -96,7 +96,7 @@ static bool load(struct tracer *self, size_t first, size_t end) {
     object->rodata->cpu_count = (__u32)self->cpu_count;
     bpf_map__set_max_entries(object->maps.cpus, (__u32)self->cpu_count);
     bpf_map__set_max_entries(object->maps.rings, (__u32)self->cpu_count);
-    bpf_map__set_max_entries(bpf_map__inner_map(object->maps.rings), ring_size(self));
+    bpf_map__set_inner_map_fd(object->maps.rings, self->ring_fds.items[0]);
 
     struct bpf_program *program;
     bpf_object__for_each_program(program, object->obj) bpf_program__set_autoload(program, false);
@@ -156,7 +156,8 @@ static struct bpf_link *attach(const struct tracer *self, size_t hook) {
     const struct bpf_program *program = program_of(self, hook);
     const char *target = self->targets[hook];
     if (hooks[hook].kind != HOOK_TRACEPOINT)
-        return bpf_program__attach_kprobe(program, hooks[hook].kind == HOOK_FUNCTION_RETURN, target);
+        return bpf_program__attach_kprobe(program, hooks[hook].kind == HOOK_FUNCTION_RETURN,
+                                          target);
     if (bpf_program__type(program) == BPF_PROG_TYPE_TRACING)
         return bpf_program__attach_trace(program);
     return bpf_program__attach_raw_tracepoint(program, target);

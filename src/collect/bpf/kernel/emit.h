@@ -14,14 +14,10 @@ bool recording;
 
 /* A ring for each CPU: a shared one has a lock that all CPUs would fight over. collect sizes the
  * maps that are indexed by CPU. */
-struct ring {
-    __uint(type, BPF_MAP_TYPE_RINGBUF);
-    __uint(max_entries, 1 << 16);
-};
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
     __type(key, __u32);
-    __array(values, struct ring);
+    __type(value, __u32);
 } rings SEC(".maps");
 
 struct {

@@ -158,8 +158,7 @@ SEC("tp_btf") int on_pelt_entity(__u64 *args) {
     emit_averages(&subject, OF_TASK, &entity->avg);
     if (bpf_core_field_exists(task->uclamp))
         emit_level(&subject, SIGNAL_UCLAMP_TASK, EVENT_UTIL_CLAMPED,
-                   clamp(entity->avg.util_avg,
-                         BPF_CORE_READ_BITFIELD_PROBED(task, uclamp[0].value),
+                   clamp(entity->avg.util_avg, BPF_CORE_READ_BITFIELD_PROBED(task, uclamp[0].value),
                          BPF_CORE_READ_BITFIELD_PROBED(task, uclamp[1].value)));
     return 0;
 }

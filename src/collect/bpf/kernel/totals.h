@@ -21,7 +21,8 @@ struct cpu_totals {
 } __attribute__((aligned(64)));
 
 /* The kernel need not update a resting CPU's util_avg, but it decays all the same, by a factor of e
- * in 32 ms / ln 2. The area under that curve is 1 - e^-x times the whole; a cubic stands for e^x. */
+ * in 32 ms / ln 2. The area under that curve is 1 - e^-x times the whole; a cubic stands for e^x.
+ */
 static inline __u64 utilisation_area(const struct utilisation *self, __u64 now_ns) {
     const __u64 decay_ns = 46166241, one = 1 << 16;
     __u64 span = now_ns > self->since_ns ? now_ns - self->since_ns : 0;
