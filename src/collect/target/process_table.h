@@ -1,0 +1,91 @@
+/* A set of processes, and what each has used since the set was last settled.
+ *
+ * When a parent reaps a child, the kernel adds the child's lifetime totals to the parent's. That is
+ * how children too short-lived to be seen are counted. What was already counted for a child that
+ * was seen is taken off again here. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/array.h"
+#include "base/error.h"
+#include "collect/rows.h"
+
+enum process_column {
+    PROCESS_CPU,
+    PROCESS_USER,
+    PROCESS_SYSTEM,
+    PROCESS_MINOR_FAULTS,
+    PROCESS_MAJOR_FAULTS,
+    PROCESS_READ,
+    PROCESS_WRITTEN,
+    PROCESS_TOTAL_COUNT, /* those above take in the reaped children's */
+    PROCESS_WAIT = PROCESS_TOTAL_COUNT,
+    PROCESS_RESIDENT,
+    PROCESS_THREADS,
+    PROCESS_MEMBERS,
+    PROCESS_COLUMN_COUNT,
+};
+extern const struct column process_columns[PROCESS_COLUMN_COUNT];
+
+enum { PROCESS_NAME_SIZE = 32, PROCESS_ID_SIZE = 32 };
+
+struct process_usage {
+    uint64_t of[PROCESS_TOTAL_COUNT];
+    uint64_t resident_bytes, threads;
+    bool io_known;
+};
+
+struct process {
+    pid_t pid, parent;
+    uint64_t start_ticks;
+    char name[PROCESS_NAME_SIZE];
+    bool in_kernel;
+    bool ended;          /* it waits to be reaped */
+    bool gone;           /* settling drops it */
+    bool drops_children; /* it ignores SIGCHLD, so their totals never come to it */
+    bool ran;            /* since its usage was last taken */
+    bool inherited;      /* a child went since then */
+
+    struct process_usage now;
+    uint64_t counted[PROCESS_TOTAL_COUNT];
+    uint64_t own_cpu_ns, own_cpu_counted_ns; /* without the children's */
+
+    /* The `top` source's notes. */
+    int64_t read_ns, taken_ns;
+    bool listed;
+};
+
+struct process_table {
+    int proc_fd;
+    bool own_pids;                 /* its pids mean the same to our system calls */
+    ARRAY_OF(struct process) list; /* by rising pid */
+};
+
+/* process_table_close is due whether or not this succeeds. */
+bool process_table_open(struct process_table *self, int dir_fd, const char *proc,
+                        struct error *err);
+void process_table_close(struct process_table *self);
+
+struct process *process_table_find(const struct process_table *self, pid_t pid); /* or NULL */
+/* Reads a process that is not in the table, and adds it with all of its totals yet to be counted.
+ * NULL on failure, with errno set. Other processes may move. */
+struct process *process_table_add(struct process_table *self, pid_t pid);
+
+/* Reads a process again, or finds it gone. One that has not run costs a single system call, unless
+ * `thorough`. `io_fd` is its open io file, or -1. */
+void process_refresh(const struct process_table *self, struct process *process, int io_fd,
+                     bool thorough);
+/* Drops the processes that are gone. Call it between refreshing all and process_take_usage. */
+void process_table_settle(struct process_table *self);
+/* What it has used since the last call. */
+struct process_usage process_take_usage(struct process *process);
+
+/* Fills what /proc/PID/stat tells. */
+bool process_parse_stat(const char *text, struct process *process);
+int process_open_file(const struct process_table *self, pid_t pid, const char *name);
+bool process_read_file(const struct process_table *self, pid_t pid, const char *name, char *text,
+                       size_t size);
+const char *process_id(const struct process *process, char id[PROCESS_ID_SIZE]);
+void process_write_usage(struct row *row, const struct process_usage *usage);
+uint64_t clock_ticks_to_ns(uint64_t ticks);
