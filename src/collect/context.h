@@ -17,6 +17,7 @@ struct skipped {
 
 struct context {
     int root_fd;        /* open "proc/..." and "sys/..." from here */
+    const char *root;   /* as --root gave it */
     bool foreign_root;  /* --root names something other than "/" */
     const char *output; /* as -o gave it */
     int64_t interval_ns;
@@ -36,6 +37,7 @@ struct context {
     bool perf_targets; /* a source of this run counts perf events on processes or cgroups */
     struct perf *perf; /* set by the perf source while it is open, for those that follow it */
 
+    uint64_t samples; /* begun so far, the baseline included */
     bool baseline;    /* this sample only sets the totals to start from, and is not written */
     bool last_sample; /* the run ends after this sample */
     bool recording;   /* the header has been written */

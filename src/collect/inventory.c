@@ -36,7 +36,7 @@ void inventory_print_list(const struct sampler *sampler) {
         if (open && source->explain) {
             source->explain(open->state);
         } else if (open) {
-            struct column_list columns = source->describe(open->state);
+            struct column_list columns = source_columns(source, open->state);
             size_t column = 0;
             for (size_t i = 0; i < columns.count; i++)
                 print_item(columns.items[i].name, &column);
@@ -83,7 +83,7 @@ void inventory_print_check(const struct sampler *sampler) {
          open < sampler->sources + sampler->source_count; open++) {
         const struct source *source = open->source;
         bool incomplete = open->end_skipped > open->first_skipped;
-        size_t columns = open->state ? source->describe(open->state).count : 0;
+        size_t columns = open->state ? source_columns(source, open->state).count : 0;
         printf("%-*s", NAME_WIDTH, source->name);
         if (!open->state && incomplete) {
             printf("no      ");

@@ -136,6 +136,7 @@ int main(int argc, char **argv) {
         return marks_send(settings->output, settings->mark, &err) ? STATUS_DONE : fail(&err);
 
     struct context context = {.root_fd = -1,
+                              .root = settings->root,
                               .foreign_root = settings->root[strspn(settings->root, "/")] != '\0',
                               .output = settings->output,
                               .interval_ns = settings->interval_ns,

@@ -3,9 +3,9 @@
 #define W __attribute__((weak))
 extern const struct source W machine_source, W perf_source, W cpu_source, W process_source,
     W cgroup_source, W interrupts_source, W memory_source, W numa_source, W pressure_source,
-    W net_source, W protocols_source, W disk_source, W idle_source, W energy_source, W sched_source,
-    W traffic_source, W top_source, W collector_source, W nic_source, W fs_source,
-    W frequency_source, W temperature_source;
+    W net_source, W protocols_source, W softnet_source, W conntrack_source, W disk_source,
+    W idle_source, W energy_source, W sched_source, W traffic_source, W top_source,
+    W collector_source, W nic_source, W fs_source, W frequency_source, W temperature_source;
 extern const struct sink W segment_sink, W file_sink, W prometheus_sink;
 
 const struct source *sources[MOST_SOURCES + 1] = {
@@ -21,6 +21,8 @@ const struct source *sources[MOST_SOURCES + 1] = {
     &pressure_source,
     &net_source,
     &protocols_source,
+    &softnet_source,
+    &conntrack_source,
     &disk_source,
     &idle_source,
     &energy_source,

@@ -120,6 +120,13 @@ void row_sum_into(const struct row *row, struct row *total) {
             row_add(total, i, value);
 }
 
+void row_set_length(struct row *row, int64_t length_ns) {
+    if (!row)
+        return;
+    row->entity->own_length_ns = length_ns;
+    row->entity->own_length_tick = tick_of(row);
+}
+
 void row_hide(struct row *row) {
     if (row)
         row->hidden_tick = tick_of(row);

@@ -37,6 +37,8 @@ void row_from_zero(struct row *row); /* it began in this interval: every baselin
 
 /* Adds the cells that have a value to another row of the same source. */
 void row_sum_into(const struct row *row, struct row *total);
+/* For a source that samples at a slower pace: in this tick, the entity's line has this dt_ns. */
+void row_set_length(struct row *row, int64_t length_ns);
 /* Keeps this source's cells out of this interval. They are still differenced, and can be summed. */
 void row_hide(struct row *row);
 /* A fact about the entity, for an `entity` line, which is written when it is new or has changed.

@@ -24,8 +24,9 @@ static bool is_wanted(const struct source *source, const struct context *context
                       const string_list *names) {
     if (source == sources[0] || (source->requested && source->requested(context)))
         return true;
-    return names->count ? string_list_find(names, source->name) != NOT_FOUND
-                        : !source->only_on_request;
+    if (names->count)
+        return string_list_find(names, source->name) != NOT_FOUND;
+    return !source->only_on_request && (!source->by_default || source->by_default(context));
 }
 
 static bool open_source(struct sampler *self, const struct source *source, struct error *err) {
@@ -33,7 +34,8 @@ static bool open_source(struct sampler *self, const struct source *source, struc
     struct open_source *open = &self->sources[self->source_count++];
     *open = (struct open_source){.source = source, .first_skipped = context->skipped.count};
     if ((open->state = source->open(context, err))) {
-        if (!(open->rows = table_add_columns(self->table, source->describe(open->state), err)))
+        if (!(open->rows =
+                  table_add_columns(self->table, source_columns(source, open->state), err)))
             return false;
     } else if (source->essential) {
         return false;
@@ -73,6 +75,7 @@ bool sampler_start(struct sampler *self, struct error *err) {
 }
 
 void sampler_sample(struct sampler *self) {
+    self->context->samples++;
     topology_refresh(&self->context->topology);
     table_begin_tick(self->table);
     for (struct open_source *open = self->sources; open < self->sources + self->source_count;

@@ -19,11 +19,14 @@ struct source {
     bool (*check_usage)(const struct context *context, struct error *err);
     /* Optional, for a source that its own flags turn on, whatever --sources says. */
     bool (*requested)(const struct context *context);
-    bool only_on_request; /* it is not among the default sources */
+    bool only_on_request;                              /* it is not among the default sources */
+    bool (*by_default)(const struct context *context); /* optional: false leaves it out of them */
 
     /* NULL on failure, with nothing left to close. `context` outlives the state. */
     void *(*open)(struct context *context, struct error *err);
+    /* Optional, for columns that depend on the machine; otherwise `columns` gives them. */
     struct column_list (*describe)(const void *state);
+    struct column_list columns;
     /* Optional: prints indented lines for --list or, if context->checking, for --check. */
     void (*explain)(const void *state);
     /* Optional: runs right before the baseline sample. `rows` stays valid until close. */
@@ -32,3 +35,12 @@ struct source {
     bool (*sample)(void *state, struct rows *rows, struct error *err);
     void (*close)(void *state);
 };
+
+#define FIXED_COLUMNS(array)                                                                       \
+    { .items = (array), .count = COUNT_OF(array) }
+
+struct column_list source_columns(const struct source *source, const void *state);
+/* Zeroed memory for a source's state, or NULL with `err` set. */
+void *source_state(size_t size, struct error *err);
+/* The one way out of `open`: the state if it is `ready`, or else NULL, once it is closed. */
+void *source_opened(void *state, bool ready, void (*close)(void *));

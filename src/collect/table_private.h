@@ -27,6 +27,8 @@ struct fact {
 struct entity {
     struct entity *next_in_bucket;
     uint64_t hash, named_tick;
+    uint64_t own_length_tick;
+    int64_t own_length_ns;
     char *scope, *id;
     struct buffer label; /* ",scope,id", ready for the CSV */
     ARRAY_OF(struct fact) facts;

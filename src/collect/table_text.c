@@ -36,17 +36,21 @@ static char *write_cells(const struct table *self, struct row *row, char *at) {
 }
 
 static void append_entity(const struct table *self, struct entity *entity, const char *stamp,
-                          size_t stamp_length, struct buffer *out) {
+                          int64_t length_ns, struct buffer *out) {
     ARRAY_EACH (fact, &entity->facts) {
         if (!fact->announced)
             append_fact(entity, fact, out);
         fact->announced = true;
     }
     size_t cells_length = self->columns.count * (LONGEST_INTEGER + 2);
-    char *at = buffer_reserve(out, stamp_length + entity->label.length + cells_length + 1);
+    char *at = buffer_reserve(out, TIMESTAMP_SIZE + LONGEST_INTEGER + entity->label.length +
+                                       cells_length + 1);
     if (!at)
         return;
-    at = mempcpy(at, stamp, stamp_length);
+    at = mempcpy(at, stamp, TIMESTAMP_LENGTH);
+    *at++ = ',';
+    at = write_unsigned(
+        at, (uint64_t)(entity->own_length_tick == self->tick ? entity->own_length_ns : length_ns));
     at = mempcpy(at, entity->label.data, entity->label.length);
     for (size_t i = 0; i < self->sources.count; i++) {
         size_t count = self->sources.items[i]->column_count;
@@ -61,16 +65,14 @@ static void append_entity(const struct table *self, struct entity *entity, const
 
 void table_append_interval(struct table *self, int64_t wall_ns, int64_t length_ns,
                            struct buffer *out) {
-    char stamp[TIMESTAMP_SIZE + LONGEST_INTEGER];
+    char stamp[TIMESTAMP_SIZE];
     timestamp_format(wall_ns, stamp);
-    stamp[TIMESTAMP_LENGTH] = ',';
-    size_t length = (size_t)(write_unsigned(stamp + TIMESTAMP_SIZE, (uint64_t)length_ns) - stamp);
 
     ARRAY_EACH (entity, &self->entities)
         if (has_shown_row(self, *entity))
-            append_entity(self, *entity, stamp, length, out);
+            append_entity(self, *entity, stamp, length_ns, out);
     if (table_entity(self, SCOPE_SYSTEM, ""))
-        append_entity(self, self->system, stamp, length, out);
+        append_entity(self, self->system, stamp, length_ns, out);
     else
         out->failed = true;
 }

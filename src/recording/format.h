@@ -19,6 +19,7 @@
 #define SCOPE_DISK "disk"
 #define SCOPE_FS "fs"
 #define SCOPE_SENSOR "sensor"
+#define SCOPE_IDLE "idle"
 #define SCOPE_TRAFFIC "traffic"
 
 /* Followed by a group's name, these are the columns that hold its summed times. */

@@ -18,11 +18,6 @@ static void *machine_open(struct context *context, struct error *err) {
     return context;
 }
 
-static struct column_list machine_columns(const void *state) {
-    (void)state;
-    return COLUMN_LIST(columns);
-}
-
 static bool machine_sample(void *state, struct rows *rows, struct error *err) {
     const struct context *context = state;
     const struct topology *topology = &context->topology;
@@ -54,6 +49,6 @@ static void machine_close(void *state) { (void)state; }
 const struct source machine_source = {.name = "machine",
                                       .summary = "uptime, and the CPUs and sockets that are online",
                                       .open = machine_open,
-                                      .describe = machine_columns,
+                                      .columns = FIXED_COLUMNS(columns),
                                       .sample = machine_sample,
                                       .close = machine_close};

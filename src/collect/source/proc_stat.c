@@ -1,0 +1,42 @@
+#include "collect/source/proc_stat.h"
+
+#include <stdio.h>
+
+#include "collect/source/kept_file.h"
+
+static struct kept_file file;
+static unsigned users;
+static uint64_t read_in_sample;
+
+bool proc_stat_open(const struct context *context, struct error *err) {
+    if (!users && !kept_file_open(&file, context->root_fd, err, "proc/stat"))
+        return false;
+    read_in_sample = 0;
+    users++;
+    return true;
+}
+
+const char *proc_stat_text(const struct context *context, struct error *err) {
+    if (read_in_sample != context->samples && !kept_file_read(&file, err))
+        return NULL;
+    read_in_sample = context->samples;
+    return buffer_text(&file.text);
+}
+
+void proc_stat_close(void) {
+    if (--users == 0)
+        kept_file_close(&file);
+}
+
+const struct cpu_place *proc_cpu_place(const struct context *context, uint64_t number,
+                                       struct cpu_place *spare) {
+    const struct topology *topology = &context->topology;
+    if (number >= MOST_CPUS || (topology->chosen && !cpu_list_has(topology->chosen, (int)number)))
+        return NULL;
+    const struct cpu_place *known = topology_find(topology, (int)number);
+    if (known)
+        return known;
+    *spare = (struct cpu_place){.number = (int)number, .socket = -1, .die = -1, .core = -1};
+    snprintf(spare->id, sizeof spare->id, "cpu%d", spare->number);
+    return spare;
+}
