@@ -25,15 +25,17 @@ def fits(conditions, cpu_id):
                for key, value in pairs(conditions.split()).items())
 
 
+@functools.cache
+def files_in(folder):
+    texts = {path: path.read_text() for path in (PROJECT / folder).glob(f"*.{folder}")}
+    return [(re.findall(r"^match (.*)", text, re.M), path, text) for path, text in texts.items()]
+
+
+@functools.cache
 def files_for(folder, cpu_id):
     """The files that fit, each with its text and whether it is a CPU's own; generic ones first."""
-    found = []
-    for path in sorted((PROJECT / folder).glob(f"*.{folder}")):
-        text = path.read_text()
-        matches = re.findall(r"^match (.*)", text, re.M)
-        if not matches or any(fits(line, cpu_id) for line in matches):
-            found.append((bool(matches), path, text))
-    return sorted(found)
+    return sorted((bool(matches), path, text) for matches, path, text in files_in(folder)
+                  if not matches or any(fits(line, cpu_id) for line in matches))
 
 
 def event_lines(cpu_id):

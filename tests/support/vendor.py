@@ -46,6 +46,10 @@ class Metric:
     parent: str = None
     scale: float = 1
 
+    @functools.cached_property
+    def compiled(self):
+        return compile(self.code, self.name, "eval")
+
     @property
     def inputs(self):
         return list(dict.fromkeys(re.findall(r'v\("([^"]*)"\)', self.code)))
@@ -61,7 +65,7 @@ def evaluate(metrics, name, value_of, scaled=True):
         def v(item):
             return run(metrics[item]) if item in metrics and item != metric.name else value_of(item)
         functions = {"min": min, "max": max, "d_ratio": lambda a, b: a / b if b else 0}
-        return eval(metric.code, {"__builtins__": {}, "v": v, **functions})
+        return eval(metric.compiled, {"__builtins__": {}, "v": v, **functions})
     try:
         return run(metrics[name]) * (metrics[name].scale if scaled else 1)
     except ZeroDivisionError:
