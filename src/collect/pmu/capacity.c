@@ -47,9 +47,20 @@ bool capacity_try(struct capacity *self, const struct group *group) {
     return true;
 }
 
-static bool is_unrestricted(const struct code *code) {
-    return code->usable && code->role == ROLE_PLAIN && code->fixed == NOT_FIXED &&
-           !code->counters && !code->alone && !code->shares;
+static bool is_restricted(const struct code *code) {
+    return code->counters || code->alone || code->shares;
+}
+
+bool capacity_is_restricted(const struct group *group) {
+    for (size_t variant = 0; variant < family_variants(group->family); variant++)
+        for (size_t i = 0; i < group->count; i++)
+            if (is_restricted(&group->members[i]->codes[variant]))
+                return true;
+    return false;
+}
+
+static bool is_ordinary(const struct code *code) {
+    return code->usable && code->role == ROLE_PLAIN && code->fixed == NOT_FIXED && !is_restricted(code);
 }
 
 /* Adds copies of an event for as long as the group runs. */
@@ -68,7 +79,7 @@ static void measure(struct capacity *self, const struct candidate *const *events
     enum { SAMPLES = 3 }; /* one may be limited in a way that only the kernel knows */
     struct group full = {.family = events[0]->family};
     for (size_t i = 0, sampled = 0; i < count && sampled < SAMPLES; i++) {
-        if (!is_unrestricted(&events[i]->codes[variant]))
+        if (!is_ordinary(&events[i]->codes[variant]))
             continue;
         struct group more = full;
         fill(self, &more, events[i], variant);

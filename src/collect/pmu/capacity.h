@@ -21,6 +21,8 @@ struct capacity capacity_start(struct prober *prober, const struct family *famil
 void capacity_measure(struct capacity *self, const struct candidate *const *events, size_t count);
 
 bool capacity_allows(const struct capacity *self, const struct group *group);
+/* True if a member needs a particular counter, a shared register, or to be alone. */
+bool capacity_is_restricted(const struct group *group);
 /* The general counters that the group takes, on the variant where that is most. */
 size_t capacity_load(const struct capacity *self, const struct group *group);
 /* True if the group opens and runs beside whatever is pinned, such as the watchdog. */

@@ -8,6 +8,7 @@
 /* A bundle's part in this family, or an event by itself. */
 struct piece {
     struct group group;
+    bool restricted; /* it has an event that not every general counter can take */
     size_t load, order;
 };
 
@@ -134,12 +135,16 @@ static void add_piece(struct packer *self, const struct group *group) {
     self->out_of_memory |= !piece;
     if (piece)
         *piece = (struct piece){.group = *group,
-                                .load = capacity_load(&self->capacity, group),
+                                .restricted = capacity_is_restricted(group),
+.load = capacity_load(&self->capacity, group),
                                 .order = self->pieces.count};
 }
 
+/* The hardest to place go first, and an event by itself after the bundles that may have it. */
 static int compare_pieces(const void *left_piece, const void *right_piece) {
     const struct piece *left = left_piece, *right = right_piece;
+    if (left->restricted != right->restricted)
+        return left->restricted ? -1 : 1;
     if ((left->group.count == 1) != (right->group.count == 1))
         return left->group.count == 1 ? 1 : -1;
     if (left->load != right->load)

@@ -32,20 +32,21 @@ static bool add_sockets(struct system *self) {
     return true;
 }
 
-static bool open_site(struct system *self, const struct site *site, struct error *err) {
-    bool done = true;
+/* Returns an errno, or 0. */
+static int open_site(struct system *self, const struct site *site) {
+    int failure = 0;
     ARRAY_EACH (group, &self->plan->groups) {
         struct counter *counter = NULL;
         if (group->family == site->family &&
             !counter_add(&self->uncore, group, site->unit, COUNT_CPU, &counter))
-            return error_no_memory(err);
+            return ENOMEM;
         if (!counter)
             continue;
         counter->socket = find_socket(self, site->socket);
         if (!counter_open(counter, SUBJECT_CPU(site->cpu)))
-            done = access_explain(self->plan->context->root_fd, errno, err);
+            failure = errno;
     }
-    return done;
+    return failure;
 }
 
 /* The kernel moves an uncore counter away from a CPU that leaves, so there is no telling which of
@@ -53,8 +54,20 @@ static bool open_site(struct system *self, const struct site *site, struct error
 static bool open_uncore(struct system *self, struct error *err) {
     counter_list_cut(&self->uncore, 0);
     bool done = plan_find_sites(self->plan, &self->sites) || error_no_memory(err);
-    ARRAY_EACH (site, &self->sites)
-        done &= open_site(self, site, err);
+    size_t kept = 0;
+    ARRAY_EACH (site, &self->sites) {
+        size_t first = self->uncore.count;
+        int failure = open_site(self, site);
+        /* A cpumask may name a socket that lacks this unit. */
+        if (failure == EINVAL) {
+            counter_list_cut(&self->uncore, first);
+            continue;
+        }
+        self->sites.items[kept++] = *site;
+        if (failure)
+            done = access_explain(self->plan->context->root_fd, failure, err);
+    }
+    self->sites.count = kept;
     return done;
 }
 
