@@ -1,5 +1,6 @@
 #include "s3/client.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -75,6 +76,10 @@ void s3_close(struct s3_client *self) {
     free(self);
 }
 
+bool s3_find_credentials(struct s3_client *self, struct error *err) {
+    return credentials_refresh(&self->credentials, self->http, err);
+}
+
 static bool send_once(struct s3_client *self, const struct operation *operation,
                       struct error *err) {
     const struct s3_content *content = operation->content;
@@ -114,28 +119,20 @@ static bool learn_region(struct s3_client *self, const char *region) {
 }
 
 /* One attempt, in which a wrong region and stale credentials are each put right once. */
-static bool attempt(struct s3_client *self, const struct operation *operation, bool *may_pass,
-                    struct error *err) {
+static bool attempt(struct s3_client *self, const struct operation *operation, struct error *err) {
     const struct http_answer *answer = http_last_answer(self->http);
-    bool done = credentials_refresh(&self->credentials, self->http, err);
-    if (done) {
-        done = send_once(self, operation, err) ||
-               (learn_region(self, answer->bucket_region) && send_once(self, operation, err));
-        if (!done && !answer->may_pass && (answer->status == 400 || answer->status == 403)) {
-            *may_pass = false;
-            if (!credentials_replace(&self->credentials, self->http))
-                return false;
-            done = send_once(self, operation, err);
-        }
-    }
-    *may_pass = answer->may_pass;
-    return done;
+    if (!s3_find_credentials(self, err))
+        return false;
+    if (send_once(self, operation, err) ||
+        (learn_region(self, answer->bucket_region) && send_once(self, operation, err)))
+        return true;
+    return err->number != EAGAIN && (answer->status == 400 || answer->status == 403) &&
+           credentials_replace(&self->credentials, self->http) && send_once(self, operation, err);
 }
 
 static bool fetch(struct s3_client *self, const struct operation *operation, struct error *err) {
-    bool may_pass;
-    for (unsigned failures = 1; !attempt(self, operation, &may_pass, err); failures++) {
-        if (!may_pass || failures == READ_ATTEMPTS)
+    for (unsigned failures = 1; !attempt(self, operation, err); failures++) {
+        if (err->number != EAGAIN || failures == READ_ATTEMPTS)
             return false;
         log_detail("%s: %s; trying again", self->place, err->cause);
         poll(NULL, 0, backoff_ms(failures));
@@ -241,9 +238,8 @@ int s3_download(struct s3_client *self, const char *key, struct error *err) {
 
 bool s3_upload(struct s3_client *self, const char *key, const struct s3_content *content,
                struct error *err) {
-    bool may_pass;
     set_place(self, key);
-    if (!attempt(self, &(struct operation){.key = key, .content = content}, &may_pass, err))
+    if (!attempt(self, &(struct operation){.key = key, .content = content}, err))
         return false;
     if (http_last_answer(self->http)->has_etag)
         return true;

@@ -11,6 +11,9 @@ struct s3_client;
 struct s3_client *s3_open(const char *bucket, struct error *err);
 void s3_close(struct s3_client *self); /* takes NULL */
 
+/* Each request does this itself. It lets a caller learn early that there are none. */
+bool s3_find_credentials(struct s3_client *self, struct error *err);
+
 /* Returning false, with `err` set, ends the listing. It may not use the client. */
 typedef bool s3_visitor(const char *key, uint64_t size, void *argument, struct error *err);
 
@@ -29,6 +32,7 @@ struct s3_content {
     char md5_base64[25]; /* may be empty; buckets with Object Lock need it */
 };
 
-/* True only once the store has confirmed the object. It is tried once: the caller backs off. */
+/* True only once the store has confirmed the object. It is tried once: the caller backs off.
+ * err->number is EAGAIN after a fault that may pass by itself. */
 bool s3_upload(struct s3_client *self, const char *key, const struct s3_content *content,
                struct error *err);

@@ -1,5 +1,6 @@
 #include "s3/http.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -159,7 +160,7 @@ static bool explain_failed_transfer(struct http *self, CURLcode code, struct err
               self->curl_failure[0] ? self->curl_failure : self->curl->strerror(code));
     if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE)
         return error_fix(err, "For a private authority, set AWS_CA_BUNDLE to its certificate");
-    self->answer.may_pass = true;
+    err->number = EAGAIN;
     return false;
 }
 

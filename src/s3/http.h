@@ -34,15 +34,14 @@ struct http_answer {
     struct buffer body;
     bool has_etag;
     char bucket_region[64];
-    bool may_pass; /* after a failure: trying again could help */
 };
 
 /* `ca_bundle` replaces the system's authorities unless it is NULL. It is copied. */
 struct http *http_open(const char *ca_bundle, struct error *err);
 void http_close(struct http *self);
 
-/* True for a 200 answer. Otherwise `err` has the service's own code and message, where it gave any.
- */
+/* True for a 200 answer. Otherwise `err` has the service's own code and message, where it gave any,
+ * and err->number is EAGAIN if the fault may pass by itself. */
 bool http_send(struct http *self, const struct http_request *request, struct error *err);
 /* Good until the next request. */
 const struct http_answer *http_last_answer(const struct http *self);

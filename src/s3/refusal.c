@@ -1,5 +1,6 @@
 #include "s3/refusal.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "s3/xml.h"
@@ -35,7 +36,7 @@ static const char *safe_to_show(const char *text, const struct http_request *req
     return text;
 }
 
-bool refusal_explain(const struct http_request *request, struct http_answer *answer,
+bool refusal_explain(const struct http_request *request, const struct http_answer *answer,
                      struct error *err) {
     struct xml_leaves leaves = {0};
     if (!xml_parse(buffer_text(&answer->body), &leaves, NULL, err))
@@ -47,14 +48,15 @@ bool refusal_explain(const struct http_request *request, struct http_answer *ans
     error_set(err, request->place, "HTTP %ld%s%s%s%.*s", answer->status, *code ? " " : "", code,
               length ? ": " : "", (int)length, message);
 
-    answer->may_pass = answer->status >= 500 || answer->status == 408 || answer->status == 429;
+    bool may_pass = answer->status >= 500 || answer->status == 408 || answer->status == 429;
     for (size_t i = 0; i < COUNT_OF(known_codes); i++) {
         if (strcmp(code, known_codes[i].code) != 0)
             continue;
-        answer->may_pass |= known_codes[i].may_pass;
+        may_pass |= known_codes[i].may_pass;
         if (known_codes[i].fix)
             error_fix(err, "%s", known_codes[i].fix);
     }
+    err->number = may_pass ? EAGAIN : 0;
     xml_free(&leaves);
     return false;
 }

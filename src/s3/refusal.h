@@ -3,6 +3,6 @@
 
 #include "s3/http.h"
 
-/* Sets `err` and the answer's `may_pass`, and returns false. */
-bool refusal_explain(const struct http_request *request, struct http_answer *answer,
+/* Sets `err` as http_send describes it, and returns false. */
+bool refusal_explain(const struct http_request *request, const struct http_answer *answer,
                      struct error *err);

@@ -1,0 +1,26 @@
+/* The thread that does a folder's slow work, off the tick's path: it finishes each segment that is
+ * no longer written, whichever run left it, applies --keep, and tells the uploader. */
+#pragma once
+
+#include "base/buffer.h"
+#include "collect/sink/segment_finish.h"
+#include "collect/sink/segment_plan.h"
+
+struct segment_keeper;
+
+/* Starts the uploader, if the plan has one. Both arguments must outlive the keeper. */
+struct segment_keeper *keeper_open(const struct segment_home *home, const struct segment_plan *plan,
+                                   struct error *err);
+bool keeper_start(struct segment_keeper *self, struct error *err);
+
+/* Call before the file is created: it is then left alone. */
+void keeper_hold(struct segment_keeper *self, const struct segment_name *name);
+/* The file is closed, or could not be made. */
+void keeper_release(struct segment_keeper *self);
+/* Appends a `mark` line if the spool's bound has forced a loss since the last call. */
+void keeper_append_loss(struct segment_keeper *self, int64_t wall_ns, struct buffer *out);
+
+/* Does the last work, and waits for the uploader. False if something is left undone, or was lost.
+ */
+bool keeper_stop(struct segment_keeper *self, struct error *err);
+void keeper_close(struct segment_keeper *self); /* takes NULL; stops it first if need be */

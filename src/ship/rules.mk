@@ -1,0 +1,6 @@
+# The uploader. It names libcurl though it loads it by hand, so that ldd and packagers see the need.
+PROGRAMS += $(BUILD)/ship
+
+$(BUILD)/ship: $(call objects,src/ship/main.c $(call sources,src/ship)) $(BUILD)/shared.a
+	@echo "  LD  $@"
+	@$(LINK) -pie $^ $(S3_LIBS) -lzstd -lcrypto -lm -Wl,--no-as-needed -lcurl -o $@
