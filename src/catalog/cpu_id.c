@@ -46,6 +46,15 @@ bool cpu_id_is_known(const struct cpu_id *self) {
            self->known[CPU_PART];
 }
 
+bool cpu_id_same_part(const struct cpu_id *self, const struct cpu_id *other) {
+    return self->known[CPU_PART] && self->value[CPU_PART] == other->value[CPU_PART] &&
+           self->value[CPU_IMPLEMENTER] == other->value[CPU_IMPLEMENTER];
+}
+
+unsigned cpu_id_version(const struct cpu_id *self) {
+    return self->value[CPU_VARIANT] << 4 | self->value[CPU_REVISION];
+}
+
 static bool number_parse(const char *text, uint32_t *value, struct error *err) {
     uint64_t wide;
     if (!unsigned_parse(text, &wide) || wide > UINT32_MAX) {

@@ -26,6 +26,9 @@ enum { CPU_ID_TEXT_SIZE = 192 };
 void cpu_id_set(struct cpu_id *self, enum cpu_field field, uint32_t value);
 struct cpu_id cpu_id_from_midr(uint64_t midr);
 bool cpu_id_is_known(const struct cpu_id *self);
+/* For Arm: whether they are the same core, and its variant and revision as one number. */
+bool cpu_id_same_part(const struct cpu_id *self, const struct cpu_id *other);
+unsigned cpu_id_version(const struct cpu_id *self);
 
 /* Takes what cpu_id_text writes, or perf's spellings: "GenuineIntel-6-8F-8", or a MIDR such as
  * "0x410fd4f0". The caller fills in the error's place. */

@@ -92,19 +92,27 @@ static bool read_matches(struct data_file *self, const struct cpu_id *cpu, bool 
     return true;
 }
 
-static bool is_in_folder(const char *path, const char *folder) {
-    size_t length = strlen(folder);
-    const char *ending = strrchr(path, '.');
-    return strncmp(path, folder, length) == 0 && path[length] == '/' &&
-           !strchr(path + length + 1, '/') && ending && strcmp(ending + 1, folder) == 0;
+bool data_file_is_builtin(const char *path) {
+    return strcmp(path, BUILTIN_PATH) == 0 || text_starts_with(path, BUILTIN_PATH ":");
 }
 
-bool data_file_parse_builtin(const char *folder, const struct cpu_id *cpu, data_file_parser *parse,
-                             void *set, struct error *err) {
+static bool is_in_folder(const char *path, const char *folder, const char *kind) {
+    return text_starts_with(path, folder) && !strchr(path + strlen(folder), '/') &&
+           text_ends_with(path, kind);
+}
+
+bool data_file_parse_builtin(const char *kind, const char *path, const struct cpu_id *cpu,
+                             data_file_parser *parse, void *set, struct error *err) {
+    const char *subfolder = strchr(path, ':');
+    char folder[64];
+    snprintf(folder, sizeof folder, subfolder ? "%s/%s/" : "%s/", kind,
+             subfolder ? subfolder + 1 : "");
+    bool exists = false;
     for (int specific = 0; specific <= 1; specific++) {
         for (const struct embedded_file *each = embedded_files; each->path; each++) {
-            if (!is_in_folder(each->path, folder))
+            if (!is_in_folder(each->path, folder, kind))
                 continue;
+            exists = true;
             struct data_file file = {
                 .path = each->path, .builtin = true, .line = each->text, .line_number = 1};
             skip_comments(&file);
@@ -115,7 +123,7 @@ bool data_file_parse_builtin(const char *folder, const struct cpu_id *cpu, data_
                 return false;
         }
     }
-    return true;
+    return exists || error_set(err, path, "there are no such built-in %s", kind);
 }
 
 bool data_file_parse_text(const char *path, const char *text, const struct cpu_id *cpu,

@@ -26,10 +26,12 @@ struct data_file {
 /* Reads the lines that follow the `match` lines into `set`. */
 typedef bool data_file_parser(struct data_file *file, void *set, struct error *err);
 
-/* Parses the built-in files in `folder` ("events" or "metrics") that fit `cpu`: the generic ones,
+/* True for "builtin", and for "builtin:NAME", which names a subfolder of built-in files. */
+bool data_file_is_builtin(const char *path);
+/* Parses the built-in files of a `kind` ("events" or "metrics") that fit `cpu`: the generic ones,
  * then the CPU's own. Of any other it reads only the `match` lines. */
-bool data_file_parse_builtin(const char *folder, const struct cpu_id *cpu, data_file_parser *parse,
-                             void *set, struct error *err);
+bool data_file_parse_builtin(const char *kind, const char *path, const struct cpu_id *cpu,
+                             data_file_parser *parse, void *set, struct error *err);
 /* Parses a user's file, or warns that it is for another CPU. */
 bool data_file_parse_text(const char *path, const char *text, const struct cpu_id *cpu,
                           data_file_parser *parse, void *set, struct error *err);

@@ -21,6 +21,18 @@ static const struct {
     {.prefix = "filter1=", .term = "config1", .shift = 32},
 };
 
+void event_append_modifier(struct buffer *name, const char *term, uint64_t value) {
+    for (size_t i = 0; i < COUNT_OF(valued); i++) {
+        uint64_t shifted = value >> valued[i].shift;
+        if (strcmp(term, valued[i].term) == 0 && shifted << valued[i].shift == value) {
+            buffer_printf(name, strchr("cei", *valued[i].prefix) ? ":%s%" PRIu64 : ":%s0x%" PRIx64,
+                          valued[i].prefix, shifted);
+            return;
+        }
+    }
+    buffer_printf(name, ":%s=0x%" PRIx64, term, value);
+}
+
 struct derived {
     struct buffer terms; /* "cpu/event=0x3c", without the closing slash */
     char modes[16];
@@ -60,14 +72,21 @@ static bool apply_valued(struct derived *self, const char *modifier) {
     return false;
 }
 
-static bool apply(struct derived *self, const char *modifier) {
+static bool apply(struct derived *self, char *modifier) {
     if (*modifier && !modifier[strspn(modifier, "kuhGH")])
         return text_copy(self->modes, sizeof self->modes, modifier);
     if (strcasecmp(modifier, "one_unit") == 0) {
         buffer_append_text(&self->attributes, " one_unit");
         return true;
     }
-    return apply_valued(self, modifier);
+    if (apply_valued(self, modifier))
+        return true;
+    const char *term = strsep(&modifier, "=");
+    uint64_t value;
+    if (!modifier || !unsigned_parse(modifier, &value))
+        return false;
+    set_term(&self->terms, term, value);
+    return self->needs_general_counter = true;
 }
 
 /* Sets `*made` unless one of the modifiers, which each follow a colon, is unknown. */
@@ -86,8 +105,7 @@ static bool derive_from(struct event_set *set, struct event base, const char *na
     ARRAY_EACH (each, &base.attributes)
         if (strcmp(each->key, "optional") != 0 &&
             (strcmp(each->key, "fixed") != 0 || !derived.needs_general_counter))
-            buffer_printf(&derived.attributes, " %s%s%s", each->key, each->value ? "=" : "",
-                          each->value ?: "");
+            event_append_attribute(&derived.attributes, each);
     buffer_append_text(&derived.attributes, " optional");
 
     struct event event = {.name = name,
@@ -108,6 +126,11 @@ bool event_set_derive(struct event_set *self, const char *name, size_t *index) {
     *index = event_set_find(self, name);
     if (*index != NOT_FOUND || !text_copy(base_name, sizeof base_name, name))
         return true;
+    if (event_name_is_allowed(name) && event_encoding_length(name) == strlen(name)) {
+        struct event event = {.name = name, .encoding = name, .file = "a formula"};
+        *index = self->list.count;
+        return event_set_put(self, event, "optional");
+    }
     size_t base = NOT_FOUND;
     for (char *colon; base == NOT_FOUND && (colon = strrchr(base_name, ':'));) {
         *colon = '\0';

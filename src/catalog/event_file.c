@@ -16,8 +16,7 @@ struct reader {
 
 static size_t word_length(const char *at) { return strcspn(at, " \t\n"); }
 
-/* The length of PMU/TERMS/MODIFIERS, with any blanks among the terms; 0 if it is not one. */
-static size_t encoding_length(const char *at) {
+size_t event_encoding_length(const char *at) {
     size_t pmu = strcspn(at, "/ \t\n");
     if (pmu == 0 || at[pmu] != '/')
         return 0;
@@ -25,8 +24,13 @@ static size_t encoding_length(const char *at) {
     return at[slash] == '/' && slash > pmu + 1 ? slash + word_length(at + slash) : 0;
 }
 
+bool event_name_is_allowed(const char *name) {
+    return *name && strlen(name) <= DATA_FILE_LONGEST_NAME && !column_name_is_reserved(name) &&
+           !strpbrk(name, "[]@");
+}
+
 static bool check_event_name(struct reader *self, const char *at, const struct event *event) {
-    if (column_name_is_reserved(event->name) || strpbrk(event->name, "[]@"))
+    if (!event_name_is_allowed(event->name))
         return data_file_fail(self->file, at, self->err, "a column cannot be named \"%s\"",
                               event->name);
     size_t index = event_set_find(self->set, event->name);
@@ -44,7 +48,7 @@ static bool parse_event(struct reader *self, const char *name) {
     if (!data_file_check_name(file, name, name_length, self->set->list.count, self->err))
         return false;
     const char *encoding = skip_blanks(name + name_length);
-    size_t length = encoding_length(encoding);
+    size_t length = event_encoding_length(encoding);
     if (!length) {
         data_file_fail(file, encoding, self->err, "expected an encoding, PMU/TERMS/");
         return error_fix(self->err, "For example: event cycles cpu/event=0x3c/");
@@ -86,25 +90,22 @@ static bool fail_unknown_member(struct reader *self, const char *at, const char 
 }
 
 static bool parse_group(struct reader *self, const char *at) {
-    struct event_group *group = ARRAY_PUSH(&self->set->groups);
+    struct event_group *group =
+        event_set_add_group(self->set, self->file->path, self->file->line_number);
     if (!group)
         return error_no_memory(self->err);
-    *group = (struct event_group){.file = self->file->path, .line = self->file->line_number};
     do {
         size_t length = strcspn(at, ", \t\n"), index;
         if (!data_file_check_name(self->file, at, length, group->members.count, self->err))
             return false;
         char name[DATA_FILE_LONGEST_NAME + 1];
         snprintf(name, sizeof name, "%.*s", (int)length, at);
-        if (!event_set_derive(self->set, name, &index) ||
-            !ARRAY_RESERVE(&group->members, group->members.count + 1))
+        if (!event_set_derive(self->set, name, &index))
             return error_no_memory(self->err);
         if (index == NOT_FOUND)
             return fail_unknown_member(self, at, name);
-        ARRAY_EACH (member, &group->members)
-            if (*member == index)
-                return data_file_fail(self->file, at, self->err, "%s is in this group twice", name);
-        group->members.items[group->members.count++] = index;
+        if (!event_group_add(group, index))
+            return error_no_memory(self->err);
         at += length + strspn(at + length, ", \t");
     } while (!strchr("#\n", *at));
     return true;

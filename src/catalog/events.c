@@ -1,11 +1,14 @@
 #include "catalog/events.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/decode.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "catalog/event_file.h"
+#include "catalog/import/import.h"
 #include "catalog/spreadsheet.h"
 
 static void event_free(struct event *self) {
@@ -73,8 +76,49 @@ bool event_set_put(struct event_set *self, struct event event, const char *attri
     return false;
 }
 
+void event_append_attribute(struct buffer *words, const struct attribute *attribute) {
+    buffer_printf(words, " %s%s%s", attribute->key, attribute->value ? "=" : "",
+                  attribute->value ?: "");
+}
+
+bool event_set_put_like(struct event_set *self, const struct event *model, const char *name,
+                        const char *file, const char *more_attributes) {
+    struct buffer words = {0};
+    buffer_append_text(&words, more_attributes);
+    ARRAY_EACH (attribute, &model->attributes)
+        if (strcmp(attribute->key, "optional") != 0)
+            event_append_attribute(&words, attribute);
+    const struct event *twin = model->twin;
+    struct event copy = {.name = name, .encoding = model->encoding, .file = file};
+    bool ok = !words.failed && event_set_put(self, copy, buffer_text(&words));
+    buffer_free(&words);
+    return ok && (!twin || event_set_put_like(self, twin, name, file, more_attributes));
+}
+
+struct event_group *event_set_add_group(struct event_set *self, const char *file, size_t line) {
+    struct event_group *group = ARRAY_PUSH(&self->groups);
+    if (group)
+        *group = (struct event_group){.file = file, .line = line};
+    return group;
+}
+
+bool event_group_add(struct event_group *self, size_t event) {
+    ARRAY_EACH (member, &self->members)
+        if (*member == event)
+            return true;
+    size_t *member = ARRAY_PUSH(&self->members);
+    if (member)
+        *member = event;
+    return member != NULL;
+}
+
 bool event_set_add_text(struct event_set *self, const char *file, const char *text,
                         const struct cpu_id *cpu, struct error *err) {
+    struct import import = {.events = self, .cpu = cpu, .err = err};
+    if (import_recognises(text))
+        return import_text(&import, file, text);
+    if (import_recognises_event_list(text))
+        return import_event_list(&import, file, text);
     struct buffer lines = {0};
     buffer_append_text(&lines, text);
     undo_spreadsheet(&lines);
@@ -87,8 +131,10 @@ bool event_set_add_text(struct event_set *self, const char *file, const char *te
 
 static bool add_path(struct event_set *self, const char *path, const struct cpu_id *cpu,
                      struct error *err) {
-    if (strcmp(path, BUILTIN_PATH) == 0)
-        return data_file_parse_builtin("events", cpu, event_file_parse, self, err);
+    if (data_file_is_builtin(path))
+        return data_file_parse_builtin("events", path, cpu, event_file_parse, self, err);
+    if (path_exists(AT_FDCWD, "%s/", path))
+        return import_folder(&(struct import){.events = self, .cpu = cpu, .err = err}, path);
     struct buffer text = {0};
     bool ok = read_text_file(path, DATA_FILE_MOST_BYTES, &text, err) &&
               event_set_add_text(self, path, buffer_text(&text), cpu, err);

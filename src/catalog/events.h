@@ -48,9 +48,9 @@ bool event_set_add_text(struct event_set *self, const char *file, const char *te
 void event_set_free(struct event_set *self);
 
 size_t event_set_find(const struct event_set *self, const char *name); /* any case; or NOT_FOUND */
-/* As event_set_find, but a name with modifiers (NAME:k, NAME:c1:e1) is made from the event NAME and
- * added, which may move the list. `*index` is NOT_FOUND if that cannot be done. False when memory
- * ran out. */
+/* As event_set_find, but a name with modifiers (NAME:k, NAME:c1:e1) is made from the event NAME,
+ * and one that is an encoding from itself. These are added, which may move the list. `*index` is
+ * NOT_FOUND if that cannot be done. False when memory ran out. */
 bool event_set_derive(struct event_set *self, const char *name, size_t *index);
 
 const struct attribute *event_attribute(const struct event *self, const char *key); /* or NULL */

@@ -86,8 +86,7 @@ static bool parse_heading(struct reader *self, struct metric *metric) {
     const char *name = text_trim(written);
     if (!data_file_check_name(file, open + 1, *name ? length : 0, self->set->list.count, self->err))
         return false;
-    if (strcasecmp(name, "time") == 0 || strcasecmp(name, "seconds") == 0 ||
-        strcasecmp(name, "id") == 0)
+    if (!metric_name_is_allowed(name))
         return data_file_fail(file, open + 1, self->err,
                               "the outputs have a column \"%s\" of their own", name);
     if (names_find(&self->seen, name) != NOT_FOUND)

@@ -58,6 +58,11 @@ const char *metric_key_nearest(const char *word) {
     return nearest.best;
 }
 
+bool metric_name_is_allowed(const char *name) {
+    return *name && strlen(name) <= DATA_FILE_LONGEST_NAME && strcasecmp(name, "time") != 0 &&
+           strcasecmp(name, "seconds") != 0 && strcasecmp(name, "id") != 0;
+}
+
 bool metric_begin(struct metric_set *set, struct metric *self, const char *name, const char *file,
                   size_t line) {
     *self = (struct metric){.file = file, .line = line};

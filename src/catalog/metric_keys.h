@@ -8,6 +8,8 @@ size_t metric_key_find(const char *word, size_t length);
 /* The key closest to a misspelt one, or NULL. */
 const char *metric_key_nearest(const char *word);
 
+/* False for a name that the outputs have taken for a column of their own, or that is no name. */
+bool metric_name_is_allowed(const char *name);
 /* A metric with no key given yet. `file` must last as long as the set. */
 bool metric_begin(struct metric_set *set, struct metric *self, const char *name, const char *file,
                   size_t line);

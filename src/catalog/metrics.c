@@ -1,15 +1,20 @@
 #include "catalog/metrics.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/decode.h"
+#include "base/file.h"
+#include "catalog/import/import.h"
 #include "catalog/metric_file.h"
 #include "catalog/metric_keys.h"
 #include "catalog/spreadsheet.h"
 
 bool metric_set_add_text(struct metric_set *self, const char *file, const char *text,
                          const struct cpu_id *cpu, struct error *err) {
+    if (import_recognises(text))
+        return import_text(&(struct import){.metrics = self, .cpu = cpu, .err = err}, file, text);
     struct buffer lines = {0};
     buffer_append_text(&lines, text);
     undo_spreadsheet(&lines);
@@ -22,8 +27,10 @@ bool metric_set_add_text(struct metric_set *self, const char *file, const char *
 
 bool metric_set_add_path(struct metric_set *self, const char *path, const struct cpu_id *cpu,
                          struct error *err) {
-    if (strcmp(path, BUILTIN_PATH) == 0)
-        return data_file_parse_builtin("metrics", cpu, metric_file_parse, self, err);
+    if (data_file_is_builtin(path))
+        return data_file_parse_builtin("metrics", path, cpu, metric_file_parse, self, err);
+    if (path_exists(AT_FDCWD, "%s/", path))
+        return import_folder(&(struct import){.metrics = self, .cpu = cpu, .err = err}, path);
     struct buffer text = {0};
     bool ok = read_text_file(path, DATA_FILE_MOST_BYTES, &text, err) &&
               metric_set_add_text(self, path, buffer_text(&text), cpu, err);

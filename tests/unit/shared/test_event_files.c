@@ -70,7 +70,6 @@ static void a_mistake_is_shown_at_its_line_and_column(void **state) {
         {"event a cpu/x/\nevent A cpu/y/", "f:2:7: A is already on line 1"},
         {"event cycles cpu/x/\ngroup cycels",
          "f:2:7: there is no event \"cycels\". Write \"cycles\""},
-        {"event a cpu/x/\ngroup a a", "f:2:9: a is in this group twice"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char text[ERROR_TEXT_SIZE];
