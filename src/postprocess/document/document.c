@@ -1,0 +1,69 @@
+#include "postprocess/document/document.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "postprocess/document/chart.h"
+#include "postprocess/document/table.h"
+
+void *document_allocate(struct document *self, size_t count, size_t size) {
+    void *memory = NULL;
+    if (!self->failed && ARRAY_RESERVE(&self->owned, self->owned.count + 1) &&
+        (memory = calloc(count ? count : 1, size)))
+        self->owned.items[self->owned.count++] = memory;
+    else
+        self->failed = true;
+    return memory;
+}
+
+const char *document_copy(struct document *self, const char *text) {
+    if (!text || !*text)
+        return "";
+    enum { ESCAPE_SIZE = sizeof "\\xNN" };
+    size_t size = ESCAPE_SIZE;
+    for (const char *at = text; *at;) {
+        size_t length = text_printable_length(at);
+        size += length ? length : ESCAPE_SIZE;
+        at += length ? length : 1;
+    }
+    char *copy = document_allocate(self, size, 1);
+    return copy ? text_visible(text, copy, size) : "";
+}
+
+const char *document_text(struct document *self, const char *format, ...) {
+    char *text;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0) {
+        self->failed = true;
+        return "";
+    }
+    const char *copy = document_copy(self, text);
+    free(text);
+    return copy;
+}
+
+void document_free(struct document *self) {
+    ARRAY_EACH (table, &self->tables) {
+        free((*table)->columns.items);
+        free((*table)->rows.items);
+        free((*table)->cells.items);
+    }
+    ARRAY_EACH (chart, &self->charts)
+        free((*chart)->traces.items);
+    ARRAY_EACH (memory, &self->owned)
+        free(*memory);
+    free(self->findings.items);
+    free(self->tables.items);
+    free(self->charts.items);
+    free(self->marks.items);
+    free(self->definitions.items);
+    free(self->notes.items);
+    free(self->owned.items);
+    *self = (struct document){0};
+}

@@ -1,0 +1,72 @@
+/* What a report says, apart from how it is shown. A run and a comparison each fill a document; the
+ * terminal, the charts, the workbook and the page each draw one.
+ *
+ * The document owns all that it holds, and its texts are printable UTF-8. A failed allocation sets
+ * `failed` and makes later calls do nothing, so a builder adds freely and its caller checks once.
+ * For that reason every function that takes a table or a chart also takes NULL. */
+#pragma once
+
+#include "base/array.h"
+
+struct table;
+struct chart;
+
+/* Nanoseconds since 1970; since the run's start where the document is `elapsed`. */
+struct span {
+    int64_t start_ns, end_ns;
+};
+
+struct moment {
+    int64_t time_ns;
+    const char *text;
+};
+
+enum { MOST_EPISODES = 5 };
+
+/* No text is NULL. */
+struct finding {
+    const char *metric, *scope, *id;
+    const char *title;
+    const char *evidence, *about, *advice;
+    const char *when;    /* the episodes in words */
+    const char *culprit; /* the process or container behind it */
+    const char *command; /* to be run next */
+    struct span episodes[MOST_EPISODES];
+    size_t episode_count;
+    double value;
+    double score; /* 0 to 100 */
+};
+
+/* A metric, explained. */
+struct definition {
+    const char *name, *title, *unit, *section, *formula, *threshold, *about;
+};
+
+struct document {
+    const char *title, *subtitle;
+    const char *no_findings; /* what to say when there are none */
+    const char *footnote;    /* ends the terminal summary; the files have it among their notes */
+    bool elapsed;            /* times count from the start, as the clock is unknown or differs */
+    struct span span;
+    ARRAY_OF(struct finding) findings; /* the most important first */
+    ARRAY_OF(struct table *) tables;
+    ARRAY_OF(struct chart *) charts;
+    ARRAY_OF(struct moment) marks;
+    ARRAY_OF(struct definition) definitions;
+    ARRAY_OF(const char *) notes;
+    ARRAY_OF(void *) owned;
+    bool failed;
+};
+
+/* Zeroed memory that lives as long as the document, or NULL. */
+void *document_allocate(struct document *self, size_t count, size_t size);
+/* A text that lives as long as the document, with unprintable bytes as \xNN. Never NULL. */
+const char *document_text(struct document *self, const char *format, ...) PRINTF_LIKE(2, 3);
+const char *document_copy(struct document *self, const char *text); /* takes NULL for "" */
+
+/* Appends a value to an array that belongs to the document. */
+#define DOCUMENT_APPEND(document, array, ...)                                                      \
+    (ARRAY_PUSH(array) ? (void)((array)->items[(array)->count - 1] = (__VA_ARGS__))                \
+                       : (void)((document)->failed = true))
+
+void document_free(struct document *self);

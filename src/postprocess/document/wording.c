@@ -1,0 +1,89 @@
+#include "postprocess/document/wording.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+#define WORDS(...) (snprintf(words.text, sizeof words.text, __VA_ARGS__), words)
+
+static struct words with_thousands(double value) {
+    struct words words;
+    char digits[32], *out = words.text;
+    int count = snprintf(digits, sizeof digits, "%.0f", fabs(value));
+    if (value < 0)
+        *out++ = '-';
+    for (int i = 0; i <= count; i++) {
+        if (i > 0 && i < count && (count - i) % 3 == 0)
+            *out++ = ',';
+        *out++ = digits[i];
+    }
+    return words;
+}
+
+struct words number_words(double value) {
+    struct words words;
+    double size = fabs(value);
+    if (!isfinite(value))
+        return WORDS("-");
+    if (size == 0)
+        return WORDS("0");
+    return size >= 99.95 && size < 1e15 ? with_thousands(value) : WORDS("%.3g", value);
+}
+
+struct words amount_words(double value, const char *unit) {
+    struct words words;
+    return WORDS("%.31s%s%.60s", number_words(value).text, *unit && *unit != '%' ? " " : "", unit);
+}
+
+struct words duration_words(int64_t ns) {
+    static const struct {
+        long long seconds;
+        const char *name;
+    } units[] = {{86400, "d"}, {3600, "h"}, {60, "min"}, {1, "s"}};
+    struct words words;
+    if (ns > 0 && ns < 995 * NS_PER_MS)
+        return WORDS("%.3g ms", (double)ns / NS_PER_MS);
+    if (ns < 100 * NS_PER_SECOND)
+        return WORDS("%.3g s", (double)ns / NS_PER_SECOND);
+    long long seconds = llround((double)ns / NS_PER_SECOND);
+    size_t unit = 0;
+    while (seconds < units[unit].seconds)
+        unit++;
+    long long whole = seconds / units[unit].seconds;
+    long long rest = seconds % units[unit].seconds / units[unit + 1].seconds;
+    return rest ? WORDS("%lld %s %lld %s", whole, units[unit].name, rest, units[unit + 1].name)
+                : WORDS("%lld %s", whole, units[unit].name);
+}
+
+struct words span_words(struct span span, bool elapsed, bool with_date) {
+    enum { DATE_LENGTH = 10, TIME_AT = DATE_LENGTH + 1 };
+    struct words words;
+    if (elapsed)
+        return WORDS("%.31s to %.31s", duration_words(span.start_ns).text,
+                     duration_words(span.end_ns).text);
+    char start[TIMESTAMP_SIZE], end[TIMESTAMP_SIZE];
+    timestamp_format(span.start_ns, start);
+    timestamp_format(span.end_ns, end);
+    bool same_day = memcmp(start, end, DATE_LENGTH) == 0;
+    start[DATE_LENGTH] = end[DATE_LENGTH] = ' ';
+    *strchr(start, '.') = *strchr(end, '.') = '\0';
+    return WORDS("%s to %s", with_date || !same_day ? start : start + TIME_AT,
+                 same_day ? end + TIME_AT : end);
+}
+
+const char *episodes_text(struct document *document, const struct finding *finding) {
+    const int64_t day_ns = 86400 * NS_PER_SECOND;
+    bool with_date = document->span.start_ns / day_ns != document->span.end_ns / day_ns;
+    const char *text = "";
+    for (size_t i = 0; i < finding->episode_count; i++) {
+        bool last = i + 1 == finding->episode_count;
+        text = document_text(document, "%s%s%s", text,
+                             span_words(finding->episodes[i], document->elapsed, with_date).text,
+                             !last               ? ", "
+                             : document->elapsed ? ""
+                                                 : " UTC");
+    }
+    return text;
+}

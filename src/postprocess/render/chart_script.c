@@ -1,0 +1,251 @@
+#include "postprocess/render/chart_script.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "postprocess/render/gnuplot.h"
+
+enum { WIDTH = 900, HEIGHT = 380, PIXELS_PER_INCH = 96, MOST_LABELS = 24, MOST_DOTS = 40 };
+/* A data line starts with its span's start and end; a bar's, with its two edges. */
+enum { FIRST_TRACE_COLUMN = 3 };
+
+const char *chart_format_name(enum chart_format format) {
+    static const char *const names[] = {
+        [CHART_SVG] = "svg", [CHART_PNG] = "png", [CHART_PDF] = "pdf"};
+    return names[format];
+}
+
+static double seconds(int64_t ns) { return (double)ns / NS_PER_SECOND; }
+
+static void append_value(struct buffer *out, float value) {
+    if (isfinite(value))
+        buffer_printf(out, " %.6g", value);
+    else
+        buffer_append_text(out, " NaN");
+}
+
+static size_t columns_per_trace(const struct chart *chart) {
+    return chart->thinned && chart->style == STYLE_LINES ? 3 : 1;
+}
+
+static void append_legend(struct buffer *out, const struct chart *chart) {
+    buffer_printf(out, "# %s\n# 1, 2: %s\n", chart->title,
+                  chart_has_bars(chart)      ? "the bar's left and right edge"
+                  : chart->document->elapsed ? "start and end, in seconds from the run's start"
+                                             : "start and end, in seconds since 1970 (UTC)");
+    size_t column = FIRST_TRACE_COLUMN, step = columns_per_trace(chart);
+    ARRAY_EACH (trace, &chart->traces) {
+        buffer_printf(out, "# %zu: %s%s\n", column, trace->label,
+                      step > 1 ? " (mean; then lowest and highest)" : "");
+        column += step;
+    }
+}
+
+void chart_append_data(struct buffer *out, const struct chart *chart) {
+    append_legend(out, chart);
+    for (size_t point = 0; point < chart->points; point++) {
+        if (chart_gap_before(chart, point))
+            buffer_append_char(out, '\n'); /* gnuplot draws no line across an empty line */
+        if (chart_has_bars(chart))
+            buffer_printf(out, "%.1f %.1f", (double)point - 0.4, (double)point + 0.4);
+        else
+            buffer_printf(out, "%.3f %.3f", seconds(chart->spans[point].start_ns),
+                          seconds(chart->spans[point].end_ns));
+        ARRAY_EACH (trace, &chart->traces) {
+            append_value(out, chart->style == STYLE_HEAT ? trace_high(trace, point)
+                                                         : trace->mean[point]);
+            if (columns_per_trace(chart) > 1) {
+                append_value(out, trace->low[point]);
+                append_value(out, trace->high[point]);
+            }
+        }
+        buffer_append_char(out, '\n');
+    }
+}
+
+static void append_setting(struct buffer *out, const char *before, const char *text,
+                           const char *after) {
+    buffer_append_text(out, before);
+    gnuplot_append_string(out, text);
+    buffer_append_text(out, after);
+}
+
+static void append_terminal(struct buffer *out, const struct chart *chart,
+                            enum chart_format format) {
+    enum { FRAME = 130, ROW = 14, TALLEST = 720 };
+    int height = HEIGHT;
+    if (chart->style == STYLE_HEAT)
+        height = (int)fmax(220, fmin(TALLEST, FRAME + ROW * (double)chart->traces.count));
+    if (format == CHART_PDF)
+        buffer_printf(out, "set terminal pdfcairo size %.2f,%.2f font \"sans,13\"",
+                      (double)WIDTH / PIXELS_PER_INCH, (double)height / PIXELS_PER_INCH);
+    else
+        buffer_printf(out, "set terminal %s size %d,%d font \"%s\"",
+                      format == CHART_SVG ? "svg" : "pngcairo", WIDTH, height,
+                      format == CHART_SVG ? "sans-serif,13" : "sans,10");
+    buffer_append_text(out, " noenhanced background \"white\"\n");
+}
+
+static void append_frame(struct buffer *out, const struct chart *chart) {
+    append_setting(out, "set title ", chart->title, " font \":Bold\"\n");
+    buffer_append_text(out, "set border 3 lc \"#8a9099\"\n"
+                            "set tics nomirror out scale 0.5,0 textcolor \"#444b54\"\n"
+                            "set key below left Left reverse samplen 1.5 width 1\n"
+                            "set rmargin 5\n");
+    double bottom, top;
+    chart_range(chart, &bottom, &top);
+    const char *axis = chart->style == STYLE_HEAT ? "cb" : "y";
+    buffer_printf(out, "set %srange [%g:%g]\nset format %s \"%s\"\nset %s", axis, bottom, top, axis,
+                  top >= 1e4 ? "%.3g" : "%g", axis);
+    append_setting(out, "label ", chart->unit, "\n");
+    if (top >= 1e4 && top < 1e15)
+        buffer_printf(out, "set format %s \"%%.1s%%c\"\n", axis);
+    if (chart->style != STYLE_HEAT)
+        buffer_append_text(out, "set grid ytics back lt 1 lc \"#e4e7eb\"\n");
+}
+
+static void append_marks(struct buffer *out, const struct chart *chart, struct span whole) {
+    size_t shown = 0;
+    ARRAY_EACH (mark, &chart->document->marks) {
+        if (mark->time_ns < whole.start_ns || mark->time_ns > whole.end_ns || ++shown > MOST_LABELS)
+            continue;
+        double at = seconds(mark->time_ns);
+        buffer_printf(out,
+                      "set arrow from first %.3f, graph 0 to first %.3f, graph 1"
+                      " nohead front dt 2 lc \"#444b54\"\n",
+                      at, at);
+        append_setting(out, "set label ", mark->text, "");
+        buffer_printf(out, " at first %.3f, graph 0.98 right rotate offset -1,0 front\n", at);
+    }
+}
+
+static void append_time_axis(struct buffer *out, const struct chart *chart) {
+    struct span whole = {chart->spans[0].start_ns, chart->spans[chart->points - 1].end_ns};
+    double length = fmax(seconds(whole.end_ns - whole.start_ns), 0.002);
+    buffer_printf(out, "set xrange [%.3f:%.3f]\n", seconds(whole.start_ns),
+                  seconds(whole.start_ns) + length);
+    if (chart->document->elapsed) {
+        buffer_append_text(out, "set xlabel \"Seconds from the start\"\n");
+    } else {
+        buffer_printf(out, "set xtics time\nset format x \"%s\" timedate\n",
+                      length < 8         ? "%H:%M:%.2S"
+                      : length < 1200    ? "%H:%M:%S"
+                      : length < 86400.5 ? "%H:%M"
+                                         : "%b %d\\n%H:%M");
+        buffer_printf(out, "set xlabel strftime(\"UTC, from %%Y-%%m-%%d %%H:%%M:%%S\", %.3f)\n",
+                      seconds(whole.start_ns));
+    }
+    append_marks(out, chart, whole);
+}
+
+static void append_tic(struct buffer *out, const char *label, size_t place) {
+    buffer_append_text(out, place ? ", " : "(");
+    gnuplot_append_string(out, label);
+    buffer_printf(out, " %zu", place);
+}
+
+static size_t label_step(size_t count) { return (count + MOST_LABELS - 1) / MOST_LABELS; }
+
+static void append_category_axis(struct buffer *out, const struct chart *chart) {
+    buffer_printf(out, "set xrange [-0.6:%.1f]\nset format x \"\"\nset xtics %s",
+                  (double)chart->points - 0.4, chart->points > 6 ? "rotate by 35 right " : "");
+    for (size_t point = 0; point < chart->points; point += label_step(chart->points))
+        append_tic(out, chart->categories[point], point);
+    buffer_append_text(out, ")\n");
+}
+
+static void append_heat(struct buffer *out, const struct chart *chart) {
+    size_t rows = chart->traces.count;
+    buffer_printf(out, "set yrange [%.1f:-0.5]\nunset rmargin\nset ytics ", (double)rows - 0.5);
+    for (size_t row = 0; row < rows; row += label_step(rows))
+        append_tic(out, chart->traces.items[row].label, row);
+    buffer_printf(out,
+                  ")\nset palette defined (0 \"#f3f7fb\", 1 \"#9ecae1\", 2 \"#3182bd\","
+                  " 3 \"#08306b\")\nset style fill solid noborder\n"
+                  "plot for [row=0:%zu] data using 2:(row):1:2:(row-0.5):(row+0.5):(column(row+%d))"
+                  " with boxxyerror fc palette notitle\n",
+                  rows - 1, FIRST_TRACE_COLUMN);
+}
+
+static void append_trace_end(struct buffer *out, const struct chart *chart, size_t trace) {
+    buffer_printf(out, " lc \"#%06x\"", trace_colour(trace));
+    append_setting(out, " title ", chart->traces.items[trace].label,
+                   trace + 1 < chart->traces.count ? ", \\\n" : "\n");
+}
+
+/* A box for each interval shows what was measured, and leaves a gap open. */
+static void append_stack(struct buffer *out, const struct chart *chart) {
+    buffer_printf(out,
+                  "set style fill solid noborder\n"
+                  "below(n) = sum [i=%d:n-1] (valid(i) ? column(i) : 0)\nplot \\\n",
+                  FIRST_TRACE_COLUMN);
+    for (size_t trace = 0; trace < chart->traces.count; trace++) {
+        size_t column = FIRST_TRACE_COLUMN + trace;
+        buffer_printf(out, "  data using 2:%zu:1:2:(below(%zu)):(below(%zu)) with boxxyerror",
+                      column, column, column + 1);
+        append_trace_end(out, chart, trace);
+    }
+}
+
+static void append_bars(struct buffer *out, const struct chart *chart) {
+    buffer_printf(out,
+                  "set style fill solid noborder\nedge(n) = $1 + ($2 - $1) * n / %zu\nplot \\\n",
+                  chart->traces.count);
+    for (size_t trace = 0; trace < chart->traces.count; trace++) {
+        size_t column = FIRST_TRACE_COLUMN + trace;
+        buffer_printf(out, "  data using 2:%zu:(edge(%zu)):(edge(%zu)):(0):%zu with boxxyerror",
+                      column, trace, trace + 1, column);
+        append_trace_end(out, chart, trace);
+    }
+}
+
+/* A line needs two neighbours, so a value that stands alone shows only as a dot. */
+static bool needs_dots(const struct chart *chart, const struct trace *trace) {
+    for (size_t i = 0; i < chart->points; i++) {
+        bool joins_last = i > 0 && !chart_gap_before(chart, i) && isfinite(trace->mean[i - 1]);
+        bool joins_next = i + 1 < chart->points && !chart_gap_before(chart, i + 1) &&
+                          isfinite(trace->mean[i + 1]);
+        if (isfinite(trace->mean[i]) && !joins_last && !joins_next)
+            return true;
+    }
+    return chart->points <= MOST_DOTS;
+}
+
+static void append_lines(struct buffer *out, const struct chart *chart) {
+    buffer_append_text(out, "plot \\\n");
+    for (size_t trace = 0; trace < chart->traces.count; trace++) {
+        size_t column = FIRST_TRACE_COLUMN + trace * columns_per_trace(chart);
+        if (chart->thinned)
+            buffer_printf(out,
+                          "  data using 2:%zu:(0):($%zu-$%zu) with vectors nohead"
+                          " lc \"#90%06x\" notitle, \\\n",
+                          column + 1, column + 2, column + 1, trace_colour(trace));
+        buffer_printf(out, "  data using 2:($%zu) with %s lw 1.6", column,
+                      needs_dots(chart, &chart->traces.items[trace]) ? "linespoints pt 7 ps 0.4"
+                                                                     : "lines");
+        append_trace_end(out, chart, trace);
+    }
+}
+
+void chart_append_script(struct buffer *out, const struct chart *chart, const char *stem,
+                         enum chart_format format) {
+    buffer_printf(out, "# Draw it again, in this folder, with: gnuplot %s.gp\n", stem);
+    buffer_append_text(out, "reset\nset encoding utf8\n");
+    append_terminal(out, chart, format);
+    buffer_printf(out, "set output \"%s.%s\"\ndata = \"%s.dat\"\n", stem, chart_format_name(format),
+                  stem);
+    append_frame(out, chart);
+    if (chart_has_bars(chart))
+        append_category_axis(out, chart);
+    else
+        append_time_axis(out, chart);
+    if (chart->style == STYLE_HEAT)
+        append_heat(out, chart);
+    else if (chart->style == STYLE_LINES)
+        append_lines(out, chart);
+    else if (chart->style == STYLE_BARS)
+        append_bars(out, chart);
+    else
+        append_stack(out, chart);
+    buffer_append_text(out, "unset output\n");
+}

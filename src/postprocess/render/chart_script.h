@@ -1,0 +1,14 @@
+/* One chart as gnuplot's data file and script. */
+#pragma once
+
+#include "base/buffer.h"
+#include "postprocess/document/chart.h"
+
+enum chart_format { CHART_SVG, CHART_PNG, CHART_PDF, CHART_FORMAT_COUNT };
+
+const char *chart_format_name(enum chart_format format); /* also its files' ending */
+
+void chart_append_data(struct buffer *out, const struct chart *chart);
+/* The script reads STEM.dat and writes STEM.svg, or the like, in the current folder. */
+void chart_append_script(struct buffer *out, const struct chart *chart, const char *stem,
+                         enum chart_format format);

@@ -1,0 +1,26 @@
+/* Running gnuplot, and quoting text for it. gnuplot never reads the user's start-up files here. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/array.h"
+#include "base/buffer.h"
+#include "base/error.h"
+
+/* A string that gnuplot takes as plain text, given a terminal set to `noenhanced`. */
+void gnuplot_append_string(struct buffer *script, const char *text);
+
+struct gnuplot {
+    pid_t pid;     /* 0 when none is running */
+    int errors_fd; /* its standard error */
+};
+
+/* Starts one gnuplot on `count` script files, in the folder that holds them. Where gnuplot is not
+ * installed, `err->number` is ENOENT and the error says what to install. */
+bool gnuplot_start(struct gnuplot *self, const char *folder, char *const *scripts, size_t count,
+                   struct error *err);
+/* Waits for it. gnuplot stops at the first script that fails; the error has its last words. */
+bool gnuplot_finish(struct gnuplot *self, struct error *err);
+
+/* Runs a script, such as a plot for the `dumb` terminal, with our standard output as its own. */
+bool gnuplot_run_text(const struct buffer *script, struct error *err);

@@ -1,0 +1,222 @@
+// Paints one chart on its canvas, for the range of time in view.
+
+const MARGIN = { top: 6, right: 8, bottom: 22 };
+const TIME_STEPS = [10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30].map(n => n * SECOND),
+  ...[1, 2, 5, 10, 15, 30].map(n => n * MINUTE), ...[1, 2, 3, 6, 12].map(n => n * HOUR),
+  ...[1, 2, 7, 14, 28, 91, 364].map(n => n * DAY)];
+
+const themeColour = name => getComputedStyle(document.body).getPropertyValue(`--${name}`).trim();
+
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * [1, 2, 2.5, 5, 10].find(factor => factor * power >= least * 0.999);
+}
+
+// The value axis for the points in view. It always includes zero.
+function valueRange(chart, points) {
+  let low = 0, high = 0;
+  for (const point of points) {
+    let sum = 0;
+    for (const trace of chart.shown()) {
+      if (Number.isNaN(trace.values[point])) continue;
+      sum += trace.values[point];
+      const stacked = chart.style === "stacked";
+      low = Math.min(low, stacked ? sum : trace.low[point]);
+      high = Math.max(high, trace.high[point], stacked ? sum : 0);
+    }
+  }
+  const isShare = chart.unit === "%" && high <= 102;
+  if (isShare && high > (chart.style === "heat" ? 10 : 60)) high = 100;
+  const step = roundStep((high - low || 1) / 5);
+  return { step, low: Math.floor(low / step) * step,
+           high: Math.ceil(high / step - 1e-6) * step || (low < 0 ? 0 : 1) };
+}
+
+function drawValueAxis(pen, frame) {
+  const { low, high, step } = frame.range;
+  pen.textAlign = "right";
+  for (let tick = Math.round(low / step); tick * step <= high + step / 2; tick++) {
+    const y = Math.round(frame.y(tick * step));
+    pen.fillStyle = themeColour("line");
+    pen.fillRect(frame.left, y, frame.right - frame.left, 1);
+    pen.fillStyle = themeColour("soft");
+    pen.fillText(tickText(tick * step, Math.max(high, -low)), frame.left - 6, y);
+  }
+}
+
+function drawLabel(pen, frame, text, x) {
+  const half = pen.measureText(text).width / 2;
+  pen.fillText(text, Math.min(Math.max(x, half), frame.right + MARGIN.right - half), frame.bottom + 14);
+}
+
+function drawTimeAxis(pen, frame) {
+  const [from, to] = frame.view, withDate = to - from > DAY;
+  const least = (to - from) * (withDate ? 100 : 84) / (frame.right - frame.left);
+  const step = report.elapsed ? roundStep(least) : TIME_STEPS.find(size => size >= least) ?? least;
+  const origin = report.origin;
+  for (let time = Math.ceil((origin + from) / step) * step - origin; time <= to; time += step) {
+    pen.fillRect(Math.round(frame.x(time)), frame.bottom, 1, 4);
+    drawLabel(pen, frame, timeText(time, step, withDate), frame.x(time));
+  }
+}
+
+function drawCategoryAxis(pen, frame, names) {
+  const shorten = name => (name.length > 16 ? `${name.slice(0, 15)}…` : name);
+  const widest = Math.max(...names.map(name => pen.measureText(shorten(name)).width)) + 8;
+  const step = Math.ceil(widest / (frame.x(1) - frame.x(0)));
+  for (let i = 0; i < names.length; i += step) drawLabel(pen, frame, shorten(names[i]), frame.x(i + 0.5));
+}
+
+// Runs of neighbouring points that have a value: a line never crosses a gap.
+function runsOf(chart, trace, points) {
+  const runs = [];
+  for (const point of points.filter(i => !Number.isNaN(trace.values[i]))) {
+    const joins = runs.at(-1)?.at(-1) === point - 1 && chart.spans[point][0] <= chart.spans[point - 1][1];
+    if (joins) runs.at(-1).push(point); else runs.push([point]);
+  }
+  return runs;
+}
+
+function fillBox(pen, left, right, y0, y1) {
+  pen.fillRect(Math.round(left), Math.min(y0, y1), Math.max(Math.round(right) - Math.round(left), 1),
+               Math.abs(y1 - y0));
+}
+
+// From the lowest to the highest interval in each point, so that thinning loses no spike.
+function drawExtremes(pen, frame, chart, trace, points) {
+  pen.globalAlpha = 0.3;
+  for (const point of points)
+    fillBox(pen, ...chart.spans[point].map(frame.x), frame.y(trace.low[point]), frame.y(trace.high[point]));
+  pen.globalAlpha = 1;
+}
+
+function drawLines(pen, frame, chart, points) {
+  pen.lineWidth = 1.6;
+  pen.lineJoin = "round";
+  for (const trace of [...chart.shown()].reverse()) {
+    pen.fillStyle = pen.strokeStyle = trace.colour;
+    if (trace.high !== trace.values) drawExtremes(pen, frame, chart, trace, points);
+    for (const run of runsOf(chart, trace, points)) {
+      const places = run.map(point => [frame.x(chart.middle(point)), frame.y(trace.values[point])]);
+      pen.beginPath();
+      places.forEach(place => pen.lineTo(...place));
+      pen.stroke();
+      for (const place of run.length === 1 || points.length <= 40 ? places : []) {
+        pen.beginPath();
+        pen.arc(...place, 2.2, 0, 2 * Math.PI);
+        pen.fill();
+      }
+    }
+  }
+}
+
+function drawStack(pen, frame, chart, points) {
+  const sums = new Float64Array(chart.spans.length);
+  for (const trace of chart.shown().filter(it => it.high !== it.values)) {
+    pen.fillStyle = trace.colour;
+    drawExtremes(pen, frame, chart, trace, points);
+  }
+  for (const trace of chart.shown()) {
+    pen.fillStyle = trace.colour;
+    for (const point of points.filter(i => !Number.isNaN(trace.values[i])))
+      fillBox(pen, ...chart.spans[point].map(frame.x), frame.y(sums[point]),
+              frame.y(sums[point] += trace.values[point]));
+  }
+}
+
+function drawBars(pen, frame, chart, points) {
+  chart.shown().forEach((trace, place, all) => {
+    pen.fillStyle = trace.colour;
+    for (const point of points) {
+      const [start, end] = chart.spans[point], edge = n => frame.x(start + (end - start) * n / all.length);
+      fillBox(pen, edge(place), edge(place + 1), frame.y(0), frame.y(trace.values[point]));
+    }
+  });
+}
+
+function heatColours() {
+  const stops = ["heat-low", "heat-middle", "heat-high"].map(
+    name => themeColour(name).match(/\w\w/g).map(hex => parseInt(hex, 16)));
+  return Array.from({ length: 65 }, (_, level) => {
+    const half = level > 32 ? 1 : 0, share = level / 32 - half;
+    return `rgb(${stops[half].map((from, i) => Math.round(from + (stops[half + 1][i] - from) * share))})`;
+  });
+}
+
+// Where several points share a pixel, the highest is painted last.
+function drawHeat(pen, frame, chart, points) {
+  const colours = heatColours(), { low, high } = frame.range;
+  const rowTop = row => Math.round(MARGIN.top + (frame.bottom - MARGIN.top) * row / chart.traces.length);
+  chart.traces.forEach(({ values }, row) => {
+    for (const point of points.filter(i => !Number.isNaN(values[i])).sort((a, b) => values[a] - values[b])) {
+      pen.fillStyle = colours[Math.min(Math.round(64 * (values[point] - low) / (high - low)), 64)];
+      fillBox(pen, ...chart.spans[point].map(frame.x), rowTop(row), rowTop(row + 1));
+    }
+  });
+}
+
+function drawRowLabels(pen, frame, { traces }) {
+  const height = (frame.bottom - MARGIN.top) / traces.length;
+  const step = 2 ** Math.max(Math.ceil(Math.log2(14 / height)), 0);
+  pen.textAlign = "right";
+  pen.fillStyle = themeColour("soft");
+  for (let row = 0; row < traces.length; row += step)
+    pen.fillText(traces[row].label, frame.left - 6, MARGIN.top + height * (row + 0.5), frame.left - 6);
+}
+
+// A strip along the top shows when a finding about one of the chart's metrics held.
+function drawEpisodes(pen, frame, chart) {
+  pen.fillStyle = themeColour("alert");
+  for (const finding of report.findings.filter(it => chart.metrics.includes(it.metric)))
+    for (const episode of finding.episodes) fillBox(pen, ...episode.map(frame.x), 0, 3);
+}
+
+function drawMarks(pen, frame) {
+  let free = 0;
+  pen.textAlign = "left";
+  for (const { time, text } of report.marks.filter(it => it.time >= frame.view[0] && it.time <= frame.view[1])) {
+    const x = Math.round(frame.x(time)), width = pen.measureText(text).width + 6;
+    const left = x + width > frame.right ? x - width : x + 1;
+    pen.fillStyle = themeColour("ink");
+    for (let y = MARGIN.top; y < frame.bottom; y += 6) pen.fillRect(x, y, 1, 3);
+    if (left < free) continue;
+    pen.fillStyle = themeColour("card");
+    pen.fillRect(left, MARGIN.top, width, 15);
+    pen.fillStyle = themeColour("ink");
+    pen.fillText(text, left + 3, MARGIN.top + 8);
+    free = left + width;
+  }
+}
+
+// Returns the frame, which maps times and values to pixels.
+function drawChart(chart, canvas, view) {
+  const width = canvas.clientWidth, height = canvas.clientHeight, pen = canvas.getContext("2d");
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `11px ${getComputedStyle(canvas).fontFamily}`;
+  pen.textBaseline = "middle";
+
+  const points = [...chart.spans.keys()].filter(i => chart.spans[i][1] >= view[0] && chart.spans[i][0] <= view[1]);
+  const range = valueRange(chart, points), heat = chart.style === "heat";
+  const left = heat ? 60 : 46, right = width - MARGIN.right, bottom = height - MARGIN.bottom;
+  const frame = {
+    view, range, left, right, bottom,
+    x: time => left + (right - left) * (time - view[0]) / (view[1] - view[0]),
+    y: value => bottom - (bottom - MARGIN.top) * (value - range.low) / (range.high - range.low),
+    time: x => view[0] + (view[1] - view[0]) * (x - left) / (right - left),
+  };
+  (heat ? drawRowLabels : drawValueAxis)(pen, frame, chart);
+  pen.textAlign = "center";
+  (chart.categories ? drawCategoryAxis : drawTimeAxis)(pen, frame, chart.categories);
+
+  pen.beginPath();
+  pen.rect(left, 0, right - left, bottom + 3);
+  pen.clip();
+  ({ lines: drawLines, stacked: drawStack, bars: drawBars, heat: drawHeat })[chart.style](pen, frame, chart, points);
+  if (!chart.categories) {
+    drawEpisodes(pen, frame, chart);
+    drawMarks(pen, frame);
+  }
+  return frame;
+}

@@ -1,0 +1,86 @@
+// Puts the page together: findings, sections, contents and search.
+
+function showEpisode(finding, [start, end]) {
+  const margin = (end - start) / 4;
+  zoomTo(start - margin, end + margin);
+  showChartOf(finding);
+}
+
+function chartOf({ metric, id }) {
+  const drawing = charts.filter(chart => chart.metrics.includes(metric));
+  return drawing.find(chart => id && chart.traces.some(trace => trace.label.includes(id))) ?? drawing[0];
+}
+
+function showChartOf(finding) {
+  byId("search").value = "";
+  search();
+  chartOf(finding)?.card.scrollIntoView({ block: "center" });
+  chartOf(finding)?.plot.focus({ preventScroll: true });
+}
+
+function buildFinding(finding, index) {
+  const link = (text, onclick) => element("button", { className: "link", onclick }, text);
+  const episodes = finding.episodes.map(span => link(spanText(span), () => showEpisode(finding, span)));
+  const card = element("article", { className: `card finding${finding.score >= 50 ? " grave" : ""}` },
+    element("h3", {}, `${index + 1}. ${finding.title}`),
+    element("p", {}, finding.evidence, " ", chartOf(finding) && link("See the chart", () => showChartOf(finding))),
+    termList({ When: episodes.length && episodes, Who: finding.culprit, Meaning: finding.about,
+               Next: finding.advice, Run: finding.command && element("code", {}, finding.command) }));
+  card.dataset.words = `${finding.title} ${finding.culprit} ${metricWords(finding.metric)}`;
+  return card;
+}
+
+function addSection(title, parts) {
+  const id = `section-${byId("sections").childElementCount}`;
+  const entry = element("a", { href: `#${id}` }, title);
+  byId("contents").append(entry);
+  byId("sections").append(element("section", { id, entry, className: "group" }, element("h2", {}, title), ...parts));
+}
+
+// A list of metrics follows the charts that show them. Trees and rankings lead.
+function sectionParts(title) {
+  const tables = report.tables.filter(table => table.section === title);
+  const follows = table => !table.ordered && table.rows[0].metric;
+  const cards = charts.filter(chart => chart.section === title).map(chart => chart.card);
+  return [...tables.filter(table => !follows(table)).map(buildTable),
+          element("div", { className: "charts" }, ...cards), ...tables.filter(follows).map(buildTable)];
+}
+
+function search() {
+  const wanted = byId("search").value.toLowerCase().split(/\s+/).filter(word => word);
+  closeDefinitions(document);
+  for (const node of document.querySelectorAll("[data-words]"))
+    node.hidden = !wanted.every(word => node.dataset.words.toLowerCase().includes(word));
+  for (const group of document.querySelectorAll(".group")) {
+    group.hidden = !group.querySelector("[data-words]:not([hidden])");
+    if (group.entry) group.entry.hidden = group.hidden;
+  }
+  byId("no-match").hidden = Boolean(document.querySelector("section:not([hidden])"));
+}
+
+function buildPage() {
+  document.title = `${report.title} – Countertop`;
+  byId("title").textContent = report.title;
+  byId("subtitle").textContent = report.subtitle;
+  byId("notes").append(...report.notes.map(note => element("p", {}, note)));
+  report.charts.forEach(data => new Chart(data));
+
+  const none = element("p", { className: "card finding none" }, report.noFindings);
+  none.dataset.words = "findings";
+  addSection("Findings", report.findings.length ? report.findings.map(buildFinding) : [none]);
+  for (const title of new Set([...report.tables, ...report.charts].map(part => part.section)))
+    addSection(title, sectionParts(title));
+
+  byId("search").oninput = search;
+  byId("zoom-out").onclick = () => zoomTo(...WHOLE);
+  matchMedia("(prefers-color-scheme: dark)").onchange = redrawAll;
+  addEventListener("beforeprint", () => charts.forEach(chart => chart.draw()));
+  addEventListener("scroll", () => document.activeElement.chart || hideValues(), { passive: true });
+  addEventListener("keydown", event => {
+    if (event.key !== "/" || event.target === byId("search")) return;
+    event.preventDefault();
+    byId("search").focus();
+  });
+}
+
+buildPage();

@@ -1,0 +1,90 @@
+// Tables that sort by any column, and open a row to explain its metric.
+
+function buildCell(value, column) {
+  const cell = element("td", { className: column.content });
+  if (typeof value === "string") {
+    cell.classList.toggle("long", value.length > 48);
+    cell.append(value);
+    return cell;
+  }
+  cell.append((column.content === "change" && value > 0 ? "+" : "") + numberText(value));
+  if (column.content === "percentage") cell.style.setProperty("--share", `${value ?? 0}%`);
+  return cell;
+}
+
+// Makes the row's first cell a button that shows the metric's meaning and formula beneath it.
+function addDefinition(line, name) {
+  const button = element("button", { ariaExpanded: "false" }, line.cells[0].textContent);
+  button.onclick = () => {
+    const open = button.ariaExpanded === "false";
+    button.ariaExpanded = String(open);
+    if (!open) return line.nextSibling.remove();
+    return line.after(element("tr", { className: "definition" },
+                              element("td", { colSpan: line.cells.length }, definitionList(name))));
+  };
+  line.cells[0].replaceChildren(button);
+}
+
+function closeDefinitions(root) {
+  root.querySelectorAll("[aria-expanded=true]").forEach(button => button.click());
+}
+
+function buildRow(table, row) {
+  const line = element("tr", { className: row.marked ? "marked" : "", values: row.cells },
+                       ...row.cells.map((value, i) => buildCell(value, table.columns[i])));
+  line.cells[0].style.paddingLeft = `${row.depth * 20}px`;
+  line.dataset.words = [table.section, table.title, metricWords(row.metric),
+    ...row.cells.filter(value => typeof value === "string"),
+    ...table.columns.map(column => metricWords(column.metric))].join(" ");
+  if (definitions.has(row.metric)) addDefinition(line, row.metric);
+  return line;
+}
+
+const naturalOrder = new Intl.Collator("en", { numeric: true }).compare;
+
+// Numbers start with the largest, texts with the first. Empty cells always come last.
+function sortRows(header, body, column) {
+  const first = header.classList.contains("text") ? "ascending" : "descending";
+  const order = !header.ariaSort ? first : header.ariaSort === "ascending" ? "descending" : "ascending";
+  for (const other of header.parentNode.cells) other.ariaSort = other === header ? order : null;
+  closeDefinitions(body);
+  body.append(...[...body.rows].sort((left, right) => {
+    const a = left.values[column], b = right.values[column];
+    if (a === null || b === null) return (a === null) - (b === null);
+    const difference = typeof a === "number" && typeof b === "number" ? a - b : naturalOrder(a, b);
+    return order === "ascending" ? difference : -difference;
+  }));
+}
+
+function buildHeader(table, body, column, index) {
+  const definition = definitions.get(column.metric);
+  const header = element("th", { className: column.content, scope: "col" });
+  if (definition) header.title = `${definition.about}\n${definition.name} = ${definition.formula}`.trim();
+  header.append(element(table.ordered ? "span" : "button",
+    { onclick: table.ordered ? null : () => sortRows(header, body, index) },
+    column.title, column.unit && element("span", { className: "unit" }, ` (${column.unit})`)));
+  return header;
+}
+
+// The first three columns are a title, a figure and its unit.
+function buildTiles(table) {
+  return element("div", { className: "tiles" }, ...table.rows.map(({ metric, cells }) => {
+    const tile = element("div", { className: "card tile", title: definitions.get(metric)?.about ?? "" },
+      element("span", {}, cells[0]), element("b", {}, numberText(cells[1])), " ",
+      element("small", { className: "unit" }, cells[2]));
+    tile.dataset.words = metricWords(metric);
+    return tile;
+  }));
+}
+
+function buildTable(table) {
+  if (table.tiles) return buildTiles(table);
+  const body = element("tbody", {}, ...table.rows.map(row => buildRow(table, row)));
+  const head = element("tr", {}, ...table.columns.map((column, i) => buildHeader(table, body, column, i)));
+  const cut = table.rowCount > table.rows.length &&
+    ` These are the first ${table.rows.length} of ${table.rowCount} rows; the workbook has the rest.`;
+  return element("div", { className: "card group" },
+    table.title !== table.section && element("h3", {}, table.title),
+    (table.note || cut) && element("p", { className: "note" }, table.note, cut),
+    element("div", { className: "scroll" }, element("table", {}, element("thead", {}, head), body)));
+}

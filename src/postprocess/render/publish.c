@@ -1,0 +1,42 @@
+#include "postprocess/render/publish.h"
+
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "postprocess/render/charts.h"
+#include "postprocess/render/page.h"
+#include "postprocess/render/terminal.h"
+#include "postprocess/render/workbook.h"
+
+static bool write_workbook(const struct document *document, const struct job *job,
+                           const char *prefix, struct error *err) {
+    char path[PATH_MAX];
+    return staging_path(job->staging, prefix, ".xlsx", path, err) &&
+           workbook_write(path, document, err);
+}
+
+static bool write_page(const struct document *document, const struct job *job, const char *prefix,
+                       struct error *err) {
+    struct buffer page = {0};
+    page_append(&page, document);
+    bool written = staging_write(job->staging, prefix, ".html", &page, err);
+    buffer_free(&page);
+    return written;
+}
+
+/* gnuplot starts first, and draws while the other files are written. */
+bool publish(const struct document *document, const struct job *job, const char *prefix,
+             enum chart_format chart_format, struct error *err) {
+    if (document->failed)
+        return error_no_memory(err);
+    char path[PATH_MAX];
+    struct chart_folder charts = {0};
+    bool done = !(job->formats & FORMAT_CHARTS) ||
+                (staging_path(job->staging, prefix, ".charts", path, err) &&
+                 (mkdir(path, 0777) == 0 || error_errno(err, path, "create it")) &&
+                 chart_folder_start(&charts, path, document, chart_format, err));
+    done = done && (!(job->formats & FORMAT_XLSX) || write_workbook(document, job, prefix, err));
+    done = done && (!(job->formats & FORMAT_HTML) || write_page(document, job, prefix, err));
+    chart_folder_finish(&charts);
+    return done && (log_current_level() == LOG_QUIET || terminal_print(document, err));
+}
