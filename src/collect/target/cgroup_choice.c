@@ -21,12 +21,9 @@ static string_list words;
 static string_list name_patterns, namespace_patterns, paths;
 
 static bool parse_cid(const char *text, void *target, struct error *err) {
-    size_t before = words.count;
-    busiest |= !text;
-    if (text && strcmp(text, "all") == 0)
-        all = true;
-    else if (text && (!parse_list(text, target, err) || words.count == before))
-        return words.count == before ? error_set(err, NULL, "the list is empty") : false;
+    if (text && strcmp(text, "all") != 0)
+        return parse_list(text, target, err);
+    *(text ? &all : &busiest) = true;
     return true;
 }
 
@@ -54,8 +51,7 @@ static bool add_path(string_list *list, const char *text, struct error *err) {
 
 static bool parse_paths(const char *text, void *target, struct error *err) {
     string_list given = {0};
-    bool done =
-        parse_list(text, &given, err) && (given.count || error_set(err, NULL, "the list is empty"));
+    bool done = parse_list(text, &given, err);
     ARRAY_EACH (path, &given)
         done = done && add_path(target, *path, err);
     string_list_free(&given);

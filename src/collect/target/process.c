@@ -35,7 +35,7 @@ static bool add_pid(pid_list *list, const char *text, struct error *err) {
 
 static bool parse_pids(const char *text, void *target, struct error *err) {
     string_list words = {0};
-    bool done = parse_list(text, &words, err) && (words.count || add_pid(target, text, err));
+    bool done = parse_list(text, &words, err);
     ARRAY_EACH (word, &words)
         done = done && add_pid(target, *word, err);
     string_list_free(&words);

@@ -200,12 +200,13 @@ static bool attach(struct process_tree *self, struct error *err) {
     }
 }
 
-/* A command that starts otherwise than with a program's name may start with a secret. */
+/* The program's name if the command is just one. A first word with = in it may hold a secret. */
 static void name_after_command(struct process_tree *self, const char *command) {
     char word[COMMAND_SIZE];
     const char *at = command;
     text_copy(self->name, sizeof self->name, "sh");
-    if (scan_word(&at, word, sizeof word) && !strpbrk(word, "='\"$(`{"))
+    if (!strpbrk(command, ";&|\n") && scan_word(&at, word, sizeof word) &&
+        !strpbrk(word, "='\"$(`{<>"))
         text_copy(self->name, sizeof self->name, basename(word));
 }
 

@@ -1,0 +1,314 @@
+"""--cid and --cgroup on made-up nodes, whose files are laid out as the kernel's documents say."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.programs import collect, needs_root
+from support.recording import Recording
+from support.targets import (CGROUP_MOUNT, Recorder, facts, hierarchies, long_id, made_up_node,
+                             own_cgroups, write_files)
+
+V2 = {"sys/fs/cgroup/cgroup.controllers": "cpu io memory pids\n"}
+TICK = 10**9 // os.sysconf("SC_CLK_TCK")
+POD = "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod1_2.slice"
+TASKS = "run/containerd/io.containerd.runtime.v2.task"
+
+
+def in_cgroup(path, files, hierarchy=""):
+    return {f"sys/fs/cgroup/{hierarchy}{path}/{name}": text for name, text in files.items()}
+
+
+def using(path, microseconds=0):
+    return in_cgroup(path, {"cpu.stat": f"usage_usec {microseconds}\n"})
+
+
+def following(tmp_path, files, *arguments):
+    node = made_up_node(tmp_path, files)
+    return Recorder(tmp_path, "--root", node, "--sources", "machine", *arguments)
+
+
+def recorded(tmp_path, files, *arguments):
+    with following(tmp_path, files, *arguments) as recorder:
+        pass
+    return recorder.recording()
+
+
+def cells(row):
+    return {name.removeprefix("cgroup_"): cell for name, cell in row.items()
+            if name.startswith("cgroup_") and cell is not None}
+
+
+def pressure(some, full):
+    return (f"some avg10=0.00 avg60=0.00 avg300=0.00 total={some}\n"
+            f"full avg10=0.00 avg60=0.00 avg300=0.00 total={full}\n")
+
+
+def test_every_column_is_read_from_cgroup_v2(tmp_path):
+    def files(n):
+        return V2 | in_cgroup("/a", {
+            "cpu.stat": f"usage_usec {n * 30}\nuser_usec {n * 20}\nsystem_usec {n * 10}\n"
+                        f"core_sched.force_idle_usec 0\nnr_periods {n * 9}\nnr_throttled {n * 4}\n"
+                        f"throttled_usec {n * 7}\n",
+            "cpu.max": "50000 100000\n", "memory.current": "9000\n", "memory.max": "10000\n",
+            "memory.stat": f"anon_thp 1\nanon 5000\nfile_mapped 2\nfile 3000\nactive_file 1000\n"
+                           f"inactive_file 2000\npgmajfault {n * 3}\n",
+            "memory.events": f"low 0\nhigh 0\nmax {n * 6}\noom {n * 2}\noom_kill {n}\n"
+                             f"oom_group_kill 0\n",
+            "io.stat": f"8:0 rbytes={n * 100} wbytes={n * 200} rios={n} wios={n * 2} dbytes=5\n",
+            "pids.current": "12\n", "cpu.pressure": pressure(n * 11, n * 12),
+            "memory.pressure": pressure(n * 13, n * 14), "io.pressure": pressure(n * 15, n * 16)})
+    with following(tmp_path, files(10), "--cgroup", "a/") as recorder:
+        write_files(tmp_path, files(11))
+        assert cells(recorder.sample("cgroup")["/a"]) == {
+            "cpu_ns": 30000, "user_ns": 20000, "system_ns": 10000, "quota_ns": 50000000,
+            "period_ns": 100000000, "periods": 9, "throttled_periods": 4, "throttled_ns": 7000,
+            "memory_bytes": 9000, "memory_limit_bytes": 10000, "anon_bytes": 5000,
+            "cache_bytes": 3000, "inactive_cache_bytes": 2000, "major_faults": 3,
+            "memory_limit_hits": 6, "oom_kills": 1, "read_bytes": 100, "write_bytes": 200,
+            "reads": 1, "writes": 2, "task_count": 12, "cpu_some_ns": 11000, "cpu_full_ns": 12000,
+            "memory_some_ns": 13000, "memory_full_ns": 14000, "io_some_ns": 15000,
+            "io_full_ns": 16000}
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_every_column_is_read_from_cgroup_v1(tmp_path, hybrid):
+    def blkio(read, written):
+        return f"8:0 Read {read}\n8:0 Write {written}\n8:0 Sync 9\n8:0 Total 99\nTotal 99\n"
+
+    def files(n):
+        return in_cgroup("/a", {
+            "cpuacct.usage": f"{n * 30}\n", "cpuacct.stat": f"user {n * 2}\nsystem {n}\n",
+            "cpu.stat": f"nr_periods {n * 9}\nnr_throttled {n * 4}\nthrottled_time {n * 7}\n",
+            "cpu.cfs_quota_us": "50000\n", "cpu.cfs_period_us": "100000\n"}, "cpu,cpuacct"
+        ) | in_cgroup("/a", {
+            "memory.usage_in_bytes": "9000\n", "memory.limit_in_bytes": "10000\n",
+            "memory.stat": f"cache 1\nrss 1\ntotal_cache 3000\ntotal_rss_huge 1\ntotal_rss 5000\n"
+                           f"total_pgmajfault {n * 3}\ntotal_inactive_file 2000\n",
+            "memory.failcnt": f"{n * 6}\n",
+            "memory.oom_control": f"oom_kill_disable 0\nunder_oom 0\noom_kill {n}\n"}, "memory"
+        ) | in_cgroup("/a", {"blkio.throttle.io_service_bytes": blkio(n * 100, n * 200),
+                             "blkio.throttle.io_serviced": blkio(n, n * 2)}, "blkio"
+        ) | in_cgroup("/a", {"pids.current": "12\n"}, "pids") | (in_cgroup("/a", {
+            "cpu.stat": f"usage_usec {n}\n", "io.pressure": pressure(n, n)}, "unified")
+            if hybrid else {})
+    write_files(tmp_path, files(10))
+    for name in ("cpu", "cpuacct"):
+        (tmp_path / "sys/fs/cgroup" / name).symlink_to("cpu,cpuacct")
+    with following(tmp_path, {}, "--cgroup", "/a") as recorder:
+        write_files(tmp_path, files(11))
+        assert cells(recorder.sample("cgroup")["/a"]) == {
+            "cpu_ns": 30, "user_ns": 2 * TICK, "system_ns": TICK, "quota_ns": 50000000,
+            "period_ns": 100000000, "periods": 9, "throttled_periods": 4, "throttled_ns": 7,
+            "memory_bytes": 9000, "memory_limit_bytes": 10000, "anon_bytes": 5000,
+            "cache_bytes": 3000, "inactive_cache_bytes": 2000, "major_faults": 3,
+            "memory_limit_hits": 6, "oom_kills": 1, "read_bytes": 100, "write_bytes": 200,
+            "reads": 1, "writes": 2, "task_count": 12,
+            **({"io_some_ns": 1000, "io_full_ns": 1000} if hybrid else {})}
+
+
+@pytest.mark.parametrize("files, expected", [
+    (V2 | in_cgroup("/a", {"cpu.max": "max 100000\n", "memory.max": "max\n",
+                           "cpu.pressure": "some avg10=0.00 total=1\n", "memory.current": ""}),
+     {"period_ns": 10**8, "cpu_some_ns": 0}),
+    (in_cgroup("/a", {"cpu.cfs_quota_us": "-1\n"}, "cpu")
+     | in_cgroup("/a", {"memory.limit_in_bytes": "9223372036854771712\n"}, "memory")
+     | in_cgroup("/a", {"blkio.throttle.io_service_bytes": "Total 0\n"}, "blkio"), {})])
+def test_no_limit_and_no_count_are_empty_and_never_zero(tmp_path, files, expected):
+    assert cells(recorded(tmp_path, files, "--cgroup", "/a").select("cgroup")[0]) == expected
+
+
+@pytest.mark.parametrize("text, read, written", [
+    ("8:0\n8:16 rbytes=1 wbytes=2 rios=9 wios=9\n", 1, 2),
+    ("8:0 8:16 rbytes=1 wbytes=2\n8:32 wbytes=20 rbytes=10\n", 11, 22),
+    ("8:0 253:0 rbytes=7 wbytes=7\n8:16 rbytes=4 wbytes=4 cost.usage=3\n8:32 rbytes=4\n", 8, 7),
+    ("253:0 8:16 rbytes=4 wbytes=4\n8:0 rbytes=4 wbytes=4\n", 8, 8),
+    ("253:0 rbytes=5 wbytes=5\n253:1 rbytes=5 wbytes=5\n8:0 rbytes=5 wbytes=0\n", 5, 5)])
+def test_io_belongs_to_the_last_device_named_and_stacked_devices_count_once(tmp_path, text, read,
+                                                                            written):
+    devices = {"sys/dev/block/253:0/dm/name": "root\n", "sys/dev/block/8:0/size": "1\n"}
+    files = V2 | devices | in_cgroup("/a", {"io.stat": ""})
+    with following(tmp_path, files, "--cgroup", "/a") as recorder:
+        write_files(tmp_path, in_cgroup("/a", {"io.stat": text}))
+        row = recorder.sample("cgroup")["/a"]
+    assert (row["cgroup_read_bytes"], row["cgroup_write_bytes"]) == (read, written)
+
+
+def test_containers_of_every_runtime_and_driver_are_found_and_nothing_else(tmp_path):
+    containers = [shape.format(long_id(shape)) for shape in (
+        "/docker/{}", "/system.slice/docker-{}.scope", "/kubepods/burstable/pod1-2/{}",
+        POD + "/cri-containerd-{}.scope", POD + "/crio-{}.scope", "/kubepods/pod3/crio-{}",
+        "/system.slice/containerd.service/kubepods-pod1_2.slice:cri-containerd:{}",
+        "/machine.slice/libpod-{}.scope", "/libpod_parent/libpod-{}",
+        "/user.slice/user-1000.slice/user@1000.service/user.slice/libpod-{}.scope")]
+    containers += ["/default/by-ctr", "/by-runc"]
+    others = [shape.format(long_id(shape)) for shape in (
+        POD + "/crio-conmon-{}.scope", "/machine.slice/libpod-conmon-{}.scope", "/docker/f{}",
+        "/system.slice/var-lib-docker-containers-{}-mounts-shm.mount", containers[0] + "/{}",
+        "/default/other")]
+    files = V2 | {f"{TASKS}/default/by-ctr/config.json": {}, "run/runc/by-runc/state.json": {}}
+    for path in containers + others:
+        files |= using(path)
+    assert sorted(recorded(tmp_path, files, "--cid", "all").ids("cgroup")) == sorted(containers)
+
+
+def named_node():
+    """Returns its files, and each container's facts by the cgroup's path."""
+    files, expected = dict(V2), {}
+
+    def add(name, shape, file, content, **known):
+        id = long_id(name)
+        files.update(using(shape.format(id)) | {file.format(id): content(id)})
+        if known.pop("shown", True):
+            expected[shape.format(id)] = {"container_id": id, "name": name, **known}
+    kubernetes = POD + "/cri-containerd-{}.scope"
+    add("nginx", kubernetes, "var/log/containers/web-1_shop_nginx-{}.log", str, pod="web-1",
+        namespace="shop")
+    add("log-agent", kubernetes, "var/log/containers/web-1_shop_log-agent-{:.20}.log", str,
+        pod="web-1", namespace="shop")
+    add("pause", kubernetes, "unrelated", str, shown=False)
+    add("coredns", kubernetes, TASKS + "/k8s.io/{}/config.json", lambda id: {"annotations": {
+        "io.kubernetes.cri.container-type": "container", "io.kubernetes.cri.image-name": "dns:1",
+        "io.kubernetes.cri.container-name": "coredns", "io.kubernetes.cri.sandbox-name": "dns-1",
+        "io.kubernetes.cri.sandbox-namespace": "kube-system"}},
+        pod="dns-1", namespace="kube-system", image="dns:1")
+    crio = "run/containers/storage/overlay-containers/{}/userdata/config.json"
+    for name, kind in (("etcd", "container"), ("POD", "sandbox")):
+        add(name, POD + "/crio-{}.scope", crio, lambda id: {"annotations": {
+            "io.kubernetes.cri-o.ContainerType": kind, "io.kubernetes.container.name": name,
+            "io.kubernetes.pod.name": "etcd-0", "io.kubernetes.pod.namespace": "kube-system"}},
+            pod="etcd-0", namespace="kube-system", shown=kind == "container")
+    add("redis", "/docker/{}", "var/lib/docker/containers/{}/config.v2.json",
+        lambda id: {"Name": "/redis", "Config": {"Image": "redis:7"}}, image="redis:7")
+    add("db", "/machine.slice/libpod-{}.scope",
+        "var/lib/containers/storage/overlay-containers/containers.json",
+        lambda id: [{"id": "0", "names": ["other"]}, {"id": id, "names": ["db"]}])
+    add("torn", "/docker/{}", "var/lib/docker/containers/{}/config.v2.json", lambda id: '{"Name')
+    expected[f"/docker/{long_id('torn')}"]["name"] = long_id("torn")[:12]
+    return files, expected
+
+
+def test_names_come_from_the_kubelets_and_the_runtimes_files(tmp_path):
+    files, expected = named_node()
+    recording = recorded(tmp_path, files, "--cid", "all")
+    assert {id: facts(recording, id) for id in recording.ids("cgroup")} == expected
+
+
+@pytest.mark.parametrize("arguments, names", [
+    (["--cid", "redis,db"], "db redis"), (["--cid=" + long_id("etcd")[:5]], "etcd"),
+    (["--cid", long_id("nginx")], "nginx"), (["--cid", "web-1"], "log-agent nginx"),
+    (["--cid", "shop/web-1/nginx,kube-system/etcd-0"], "etcd nginx"),
+    (["--cid", "web-1,dns-1,etcd,redis,db"], "coredns db etcd log-agent nginx redis"),
+    (["--cid", "all", "--cid-name", "web-*,redis,!log-*"], "nginx redis"),
+    (["--cid", "all", "--cid-namespace", "kube-*"], "coredns etcd"),
+    (["--cid", "--cid-namespace", "*,!kube-system"], "log-agent nginx")])
+def test_containers_are_chosen_by_id_name_pod_or_filter(tmp_path, arguments, names):
+    recording = recorded(tmp_path, named_node()[0], *arguments)
+    assert sorted(facts(recording, id)["name"] for id in recording.ids("cgroup")) == names.split()
+
+
+@pytest.mark.parametrize("arguments, status, message", [
+    (["--cid", "reddis"], 1, 'has the id or name "reddis". Did you mean redis?'),
+    (["--cid", "abc"], 1, '"abc" starts both abc'),
+    (["--cid", "shop/web"], 1, "no running container has"),
+    (["--cid", "--cid-name", "none"], 1, "no running container fits"),
+    (["--cgroup", "/absent"], 1, "there is no cgroup /absent"),
+    (["--cgroup", "/docker/../.."], 2, "has . or .. in it"),
+    (["--cid="], 2, "the list is empty"), (["--cid-name", "x"], 2, "nothing to filter"),
+    (["--cid", "all", "--cid", "redis"], 2, "more than one form")])
+def test_a_wrong_choice_is_explained(tmp_path, arguments, status, message):
+    twins = using("/docker/abc" + "0" * 61) | using("/docker/abc" + "1" * 61)
+    made_up_node(tmp_path, named_node()[0] | twins)
+    done = collect("--root", tmp_path, "-o", tmp_path / "r.csv", *arguments, status=status)
+    assert message in done.stderr
+    assert not (tmp_path / "r.csv").exists()
+
+
+def test_a_container_is_followed_by_name_through_a_restart_whose_name_comes_late(tmp_path):
+    def link(run):
+        return {f"var/log/containers/web-1_shop_nginx-{long_id(run)}.log": ""}
+    old, new = (f"{POD}/cri-containerd-{long_id(run)}.scope" for run in ("old", "new"))
+    with following(tmp_path, V2 | using(old) | link("old"), "--cid", "nginx") as recorder:
+        write_files(tmp_path, using(new, 5))
+        shutil.rmtree(f"{tmp_path}/sys/fs/cgroup{old}")
+        assert recorder.sample("cgroup") == {}
+        write_files(tmp_path, using(new, 700) | link("new"))
+        assert recorder.sample("cgroup")[new]["cgroup_cpu_ns"] == 700000
+        write_files(tmp_path, using(new, 900))
+        assert recorder.sample("cgroup")[new]["cgroup_cpu_ns"] == 200000
+
+
+def test_a_cgroup_that_is_made_again_under_its_path_starts_from_zero(tmp_path):
+    with following(tmp_path, V2 | using("/a", 10), "--cgroup", "/sys/fs/cgroup/a") as recorder:
+        (tmp_path / "sys/fs/cgroup/a").rename(tmp_path / "removed")
+        write_files(tmp_path, using("/a", 25))
+        assert recorder.sample("cgroup")["/a"]["cgroup_cpu_ns"] == 25000
+
+
+def test_what_the_descriptor_budget_leaves_out_is_named_and_gets_its_turn(tmp_path):
+    paths = ["/a", "/b", "/c"]
+    files = V2 | using("/a") | using("/b") | using("/c", 50)
+    with following(tmp_path, files, "--cgroup", ",".join(paths), "--max-descriptors", 2) as recorder:
+        assert list(recorder.sample("cgroup")) == paths[:2]
+        assert "Raise --max-descriptors" in recorder.recording().skipped()["cgroup /c"]
+        shutil.rmtree(tmp_path / "sys/fs/cgroup/a")
+        assert recorder.sample("cgroup")["/c"]["cgroup_cpu_ns"] is None
+        assert recorder.sample("cgroup")["/c"]["cgroup_cpu_ns"] == 0
+
+
+def test_check_lists_the_containers(tmp_path):
+    made_up_node(tmp_path, named_node()[0])
+    listing = collect("--root", tmp_path, "--check", "--cid", "all").stdout
+    assert f"{long_id('nginx')[:12]}  shop/web-1/nginx  {POD}" in listing
+
+
+def live_folders(path):
+    return [Path(f"{mount}{path}") for mount in hierarchies()
+            if mount.name in ("cpuacct", "cpu,cpuacct", "perf_event", "unified", CGROUP_MOUNT.name)]
+
+
+@needs_root
+def test_memory_and_descriptors_are_as_they_were_after_2000_short_lived_cgroups(tmp_path):
+    def churn(number):
+        paths = [f"{parent}/{long_id(f'{number} {i}')}" for i in range(100)]
+        folders = [folder for path in paths for folder in live_folders(path)]
+        for folder in folders:
+            folder.mkdir(parents=True)
+        recorder.step()
+        busy = recorder.descriptors()
+        for folder in folders:
+            folder.rmdir()
+        recorder.step()
+        return busy
+
+    def heap_kb():
+        status = Path(f"/proc/{recorder.process.pid}/status").read_text()
+        return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
+    # malloc's caches scatter blocks for a while, which would hide a leak of a few bytes each.
+    uncached = ["env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"]
+    with own_cgroups() as parent, Recorder(tmp_path, "--sources", "perf", "--cpus", 0, "--cid",
+                                           "all", "--cid-name", "!?*", prefix=uncached) as recorder:
+        descriptors = recorder.descriptors()
+        for number in (-2, -1):
+            assert churn(number) > descriptors + 500
+        heap = heap_kb()
+        for number in range(20):
+            churn(number)
+        print(descriptors, recorder.descriptors(), heap, heap_kb())
+        assert recorder.descriptors() == descriptors
+        assert heap_kb() <= heap + 32
+    assert len([id for id in Recording(recorder.path).ids("cgroup") if parent in id]) == 2200
+
+
+@needs_root
+def test_a_cgroup_beyond_the_budget_for_counters_keeps_its_files(tmp_path):
+    with own_cgroups() as parent:
+        for folder in live_folders(parent):
+            folder.mkdir()
+        with Recorder(tmp_path, "--sources", "perf", "--cgroup", parent,
+                      "--max-descriptors", 16) as recorder:
+            row = recorder.sample("cgroup")[parent]
+    assert (row["cgroup_cpu_ns"], row["cpu-clock"]) == (0, None)
+    assert "the budget of 16" in recorder.recording().skipped()[f"perf events of cgroup {parent}"]
