@@ -37,6 +37,11 @@ struct words amount_words(double value, const char *unit) {
     return WORDS("%.31s%s%.60s", number_words(value).text, *unit && *unit != '%' ? " " : "", unit);
 }
 
+struct words count_words(uint64_t count, const char *noun) {
+    struct words words;
+    return WORDS("%.31s %s%s", number_words((double)count).text, noun, count == 1 ? "" : "s");
+}
+
 struct words duration_words(int64_t ns) {
     static const struct {
         long long seconds;

@@ -11,8 +11,9 @@ struct words {
 /* About three digits, and never an exponent in the usual range: "0.0123", "98.4", "12,345". An
  * empty value is "-". */
 struct words number_words(double value);
-struct words amount_words(double value, const char *unit); /* "98.4%", "12 MB/s" */
-struct words duration_words(int64_t ns);                   /* "250 ms", "10 s", "2 h 5 min" */
+struct words amount_words(double value, const char *unit);  /* "98.4%", "12 MB/s" */
+struct words count_words(uint64_t count, const char *noun); /* "1 gap", "1,200 gaps" */
+struct words duration_words(int64_t ns);                    /* "250 ms", "10 s", "2 h 5 min" */
 /* "2026-03-01 12:00:01 to 12:00:09"; or "1 s to 9 s", if `elapsed`. */
 struct words span_words(struct span span, bool elapsed, bool with_date);
 /* A finding's episodes, as a text that the document owns. Empty if it has none. */

@@ -1,0 +1,127 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "postprocess/document/table.h"
+#include "postprocess/document/wording.h"
+#include "postprocess/output/number.h"
+#include "postprocess/report/describe.h"
+
+enum { MOST_MARKS = 200, MOST_DOUBTS = 20, MOST_FACTS = 2000 };
+
+static void add_title(const struct subject *self) {
+    static const char *const telling_facts[] = {"instance_type", "cpu_model", "kernel"};
+    struct document *document = self->document;
+    const struct results *results = self->results;
+    const char *host = recording_fact(self->run->recording, "host");
+    document->title = document_copy(document, host && *host ? host : "Recording");
+
+    const char *text =
+        document_copy(document, count_words(results->interval_count, "interval").text);
+    if (results->recorded_ns > 0)
+        text = document_text(document, "%s in %s", duration_words(results->recorded_ns).text, text);
+    if (!document->elapsed)
+        text = document_text(document, "%s UTC, %s", span_words(document->span, false, true).text,
+                             text);
+    for (size_t i = 0; i < COUNT_OF(telling_facts); i++) {
+        const char *fact = recording_fact(self->run->recording, telling_facts[i]);
+        if (fact && *fact)
+            text = document_text(document, "%s; %s", text, fact);
+    }
+    document->subtitle = text;
+}
+
+static int by_time(const void *left, const void *right) {
+    int64_t a = ((const struct moment *)left)->time_ns, b = ((const struct moment *)right)->time_ns;
+    return (a > b) - (a < b);
+}
+
+static void add_marks(const struct subject *self) {
+    struct document *document = self->document;
+    struct span span = document->span;
+    ARRAY_EACH (reboot_ns, &self->model->reboots_ns)
+        if (document->marks.count < MOST_MARKS)
+            DOCUMENT_APPEND(document, &document->marks,
+                            (struct moment){span.start_ns + *reboot_ns, "reboot"});
+    ARRAY_EACH (mark, &self->run->recording->marks)
+        if (!document->elapsed && mark->time_ns >= span.start_ns && mark->time_ns <= span.end_ns &&
+            document->marks.count < MOST_MARKS)
+            DOCUMENT_APPEND(document, &document->marks,
+                            (struct moment){mark->time_ns, document_copy(document, mark->text)});
+    if (document->marks.count)
+        qsort(document->marks.items, document->marks.count, sizeof(struct moment), by_time);
+
+    struct table *table = table_add(
+        document, (struct table){.title = "Marks", .section = SUMMARY, .media = IN_FILES});
+    table_add_column(table, (struct table_column){.title = "Mark"});
+    table_add_column(table, (struct table_column){.title = "Time"});
+    ARRAY_EACH (mark, &document->marks) {
+        char time[TIMESTAMP_SIZE];
+        table_add_row(table, (struct table_row){0});
+        table_add_text(table, mark->text);
+        table_add_text(table, timestamp_format(mark->time_ns, time));
+    }
+}
+
+static void add_own_cost(const struct subject *self) {
+    struct document *document = self->document;
+    size_t cpu = scope_find(self->system, "collector_cpu");
+    size_t memory = scope_find(self->system, "collector_memory");
+    const struct summary *used = scope_summary(self->system, 0, cpu);
+    const struct summary *held = scope_summary(self->system, 0, memory);
+    document->footnote = "";
+    if (!used || !held)
+        return;
+    document->footnote = document_text(
+        document, "collect itself used %s of CPU time, %s%% of one CPU, and at most %s of memory.",
+        duration_words(llround(used->avg / 100 * (double)self->results->recorded_ns)).text,
+        number_words(used->avg).text,
+        amount_words(held->max, scope_metric(self->system, memory)->unit).text);
+    DOCUMENT_APPEND(document, &document->notes, document->footnote);
+}
+
+static void add_notes(const struct subject *self) {
+    struct document *document = self->document;
+    const string_list *doubts = &self->run->recording->doubts;
+    for (size_t i = 0; i < doubts->count && i < MOST_DOUBTS; i++)
+        DOCUMENT_APPEND(document, &document->notes, document_copy(document, doubts->items[i]));
+    DOCUMENT_APPEND(document, &document->notes,
+                    "An average is the metric's formula applied to the whole run. The other "
+                    "statistics are of its values in each interval. Times are UTC.");
+    DOCUMENT_APPEND(document, &document->notes, "Made by Countertop " COUNTERTOP_VERSION ".");
+}
+
+static struct table *add_pairs(struct document *document, const char *title, const char *key,
+                               const char *value, const pair_list *pairs) {
+    struct table *table = table_add(
+        document, (struct table){.title = title, .section = "Machine", .media = IN_FILES});
+    table_add_column(table, (struct table_column){.title = key});
+    table_add_column(table, (struct table_column){.title = value});
+    for (size_t i = 0; i < pairs->count && i < MOST_FACTS; i++) {
+        table_add_row(table, (struct table_row){0});
+        table_add_text(table, pairs->items[i].key);
+        table_add_text(table, pairs->items[i].value);
+    }
+    return table;
+}
+
+static void add_machine(const struct subject *self) {
+    const struct recording *recording = self->run->recording;
+    struct table *table = add_pairs(self->document, "Machine", "Fact", "Value", &recording->facts);
+    ARRAY_EACH (constant, &recording->constants) {
+        char value[NUMBER_ROOM];
+        *write_number(value, constant->value) = '\0';
+        table_add_row(table, (struct table_row){0});
+        table_add_text(table, constant->name);
+        table_add_text(table, value);
+    }
+    add_pairs(self->document, "Not recorded", "Name", "Reason", &recording->skipped);
+}
+
+void describe_run(const struct subject *self) {
+    add_title(self);
+    add_own_cost(self);
+    add_notes(self);
+    add_marks(self);
+    add_machine(self);
+}
