@@ -16,8 +16,9 @@ from pathlib import Path
 from support.programs import BUILD, COLLECT, PROJECT, program, run
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "countertop/guests"
+# The last two are not linked, but the code that the programs share needs their headers.
 COLLECT_LIBRARIES = ("libjansson-dev", "libzstd-dev", "libevent-dev", "libbpf-dev", "libelf-dev",
-                     "zlib1g-dev")
+                     "zlib1g-dev", "libcurl4-openssl-dev", "libexpat1-dev")
 COMPILERS = {"arm64": "aarch64-linux-gnu-gcc", "amd64": "gcc"}
 ENDED = "=== guest script ended with status"
 SENT = "=== guest files sent"
@@ -109,7 +110,7 @@ def static_collect(arch):
     root = unpacked(arch, *COLLECT_LIBRARIES)
     build = BUILD / arch
     with locked(build):
-        run(program("make"), f"-j{os.cpu_count()}", f"BUILD={build}", "CFLAGS=-O2",
+        run(program("make"), "-s", f"-j{os.cpu_count()}", f"BUILD={build}", "CFLAGS=-O2",
             f"CC={program(COMPILERS[arch])}", "COLLECT_LINKAGE=-static-pie",
             f"CPPFLAGS=-isystem {root}/usr/include -isystem {root}/usr/include/aarch64-linux-gnu",
             f"LDFLAGS=-s -L{root}/usr/lib/aarch64-linux-gnu", build / "collect",
