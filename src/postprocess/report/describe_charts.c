@@ -200,13 +200,8 @@ static void keep_to_budget(const struct planner *self) {
 static void trace_fill(struct trace *trace, const struct series *series, size_t points) {
     for (size_t point = 0; trace && point < points; point++) {
         const struct sample *sample = series_sample(series, point);
-        if (!sample)
-            continue;
-        trace->mean[point] = (float)fmin(fmax(sample_mean(sample), sample->low), sample->high);
-        if (trace->low) {
-            trace->low[point] = sample->low;
-            trace->high[point] = sample->high;
-        }
+        if (sample)
+            trace_set(trace, point, sample);
     }
 }
 

@@ -10,7 +10,7 @@
 #define PLACE "--fail-if"
 
 bool gate_open(struct gate *self, const char *expression, struct error *err) {
-    *self = (struct gate){0};
+    *self = (struct gate){.missing_count = SIZE_MAX};
     return formula_parse(expression, (struct place){.file = PLACE}, &self->formula, err);
 }
 
@@ -23,7 +23,8 @@ bool parse_gate(const char *text, void *target, struct error *err) {
 }
 
 struct trial {
-    struct gate *gate;
+    const char *missing;
+    size_t missing_count;
     gate_lookup *lookup;
     const void *context;
     struct buffer values; /* "name = value" for each name */
@@ -39,16 +40,20 @@ static double value_of(const struct formula_node *node, void *context) {
         text_copy(field, (size_t)(dot - node->name) + 1, node->name);
         value = trial->lookup(field, dot + 1, trial->context);
     }
-    if (isnan(value) && !trial->gate->missing)
-        trial->gate->missing = node->name;
+    if (isnan(value) && !trial->missing_count++)
+        trial->missing = node->name;
     buffer_printf(&trial->values, "%s%s = %.6g", trial->values.length ? ", " : "", node->name,
                   value);
     return value;
 }
 
 void gate_try(struct gate *self, gate_lookup *lookup, const void *context, const char *what) {
-    struct trial trial = {.gate = self, .lookup = lookup, .context = context};
+    struct trial trial = {.lookup = lookup, .context = context};
     double result = formula_evaluate(&self->formula, value_of, &trial);
+    if (trial.missing_count < self->missing_count) {
+        self->missing = trial.missing;
+        self->missing_count = trial.missing_count;
+    }
     self->has_value |= !isnan(result);
     if (!isnan(result) && result != 0 && !self->held) {
         self->held = true;

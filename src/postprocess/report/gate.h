@@ -8,11 +8,12 @@ option_parser parse_gate; /* string_list; refuses an expression that does not pa
 /* The value of a metric's `field`, which is "" for its bare name. NaN if there is none. */
 typedef double gate_lookup(const char *field, const char *metric, const void *context);
 
-/* Starts zeroed. It may be tried on several things, and has held if it did on any. */
+/* It may be tried on several things, and has held if it did on any. */
 struct gate {
     struct formula formula;
     bool has_value, held;
-    const char *missing; /* the first name that had no value */
+    const char *missing; /* a name without a value, from the try that had fewest such */
+    size_t missing_count;
 };
 
 bool gate_open(struct gate *self, const char *expression, struct error *err);

@@ -69,7 +69,7 @@ static struct sample *last_sample(struct history *self, struct series *series) {
     return &series->samples.items[wanted - 1];
 }
 
-static void merge(struct sample *into, struct sample other) {
+void sample_merge(struct sample *into, struct sample other) {
     if (other.seconds == 0)
         return;
     if (into->seconds == 0 || other.low < into->low)
@@ -96,7 +96,7 @@ bool history_add(struct history *self, const struct block *block, const bool *sk
             if (!sample)
                 return false;
             float rough = value > FLT_MAX ? FLT_MAX : value < -FLT_MAX ? -FLT_MAX : (float)value;
-            merge(sample, (struct sample){value * seconds, seconds, rough, rough});
+            sample_merge(sample, (struct sample){value * seconds, seconds, rough, rough});
         }
     }
     return true;
@@ -111,7 +111,7 @@ static void thin_series(struct history *self, struct series *series) {
     size_t kept = 1;
     for (size_t i = 1; i < series->samples.count; i++) {
         if (from[i].slot == from[i - 1].slot)
-            merge(&samples[kept - 1], samples[i]);
+            sample_merge(&samples[kept - 1], samples[i]);
         else
             samples[kept++] = samples[i];
     }
@@ -232,3 +232,11 @@ const struct sample *series_sample(const struct series *self, size_t point) {
 }
 
 double sample_mean(const struct sample *self) { return self ? self->sum / self->seconds : NAN; }
+
+void trace_set(struct trace *trace, size_t point, const struct sample *sample) {
+    trace->mean[point] = (float)fmin(fmax(sample_mean(sample), sample->low), sample->high);
+    if (trace->low) {
+        trace->low[point] = sample->low;
+        trace->high[point] = sample->high;
+    }
+}

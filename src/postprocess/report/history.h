@@ -2,7 +2,7 @@
  * own. Thinning merges neighbouring points, and keeps their lowest and highest values. */
 #pragma once
 
-#include "postprocess/document/document.h"
+#include "postprocess/document/chart.h"
 #include "postprocess/results.h"
 
 struct sample {
@@ -49,3 +49,5 @@ const struct series *history_series(const struct history *self, size_t entity,
                                     size_t metric);                          /* or NULL */
 const struct sample *series_sample(const struct series *self, size_t point); /* or NULL */
 double sample_mean(const struct sample *self);                               /* NaN for NULL */
+void sample_merge(struct sample *into, struct sample other);
+void trace_set(struct trace *trace, size_t point, const struct sample *sample);

@@ -52,7 +52,7 @@ static size_t section_place(const char *section) {
     static const char *const first[] = {SUMMARY,      "Top-down",    "CPU",    "Processes",
                                         "Containers", "Caches",      "Memory", "Pressure",
                                         "Disk",       "Filesystems", "Network"};
-    static const char *const last[] = {"Collector", "", "Machine", "Formulas"};
+    static const char *const last[] = {"Collector", "Every metric", "", "Machine", "Formulas"};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         if (strcmp(first[i], section) == 0)
             return i;
