@@ -51,6 +51,13 @@ const char *const sched_event_names[SCHED_EVENT_COUNT] = {
     [EVENT_LOST] = "lost",
 };
 
+enum sched_event sched_event_named(const char *name) {
+    enum sched_event event = 0;
+    while (event < SCHED_EVENT_COUNT && strcmp(sched_event_names[event], name) != 0)
+        event++;
+    return event;
+}
+
 bool sched_path_beside(const char *recording, char path[PATH_MAX]) {
     static const char *const endings[] = {".csv", ".csv.zst", ".csv.gz"};
     size_t length = strlen(recording);

@@ -1,6 +1,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
+#include <sys/utsname.h>
 
 #include "base/file.h"
 #include "collect/bpf/event_text.h"
@@ -47,6 +47,9 @@ void event_text_append_header(struct buffer *out, const struct context *context,
     recording_append_metadata(out, SCHED_MAGIC, SCHED_VERSION, NULL);
     recording_append_metadata(out, "host", context->host, NULL);
     recording_append_metadata(out, "boot_id", context->boot_id, NULL);
+    struct utsname names;
+    if (uname(&names) == 0)
+        recording_append_metadata(out, "kernel", names.release, NULL);
     recording_append_timed(out, "start", start.wall_ns, NULL);
     buffer_printf(out, "# start_uptime_ns,%" PRId64 "\n", start.uptime_ns);
     append_signals(out, request->signals, verdicts);
