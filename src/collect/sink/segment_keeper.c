@@ -94,11 +94,11 @@ static bool apply_keep(struct segment_keeper *self, struct error *err) {
     bool done = list_unheld(self, err) &&
                 segment_prune(self->home->fd, &self->list, keep, clock_wall_ns(), &pruned, err);
     if (self->plan->url && pruned.count > self->lost.count) {
-        char text[LOSS_TEXT_SIZE];
-        log_warning("%s: %s", self->home->path, describe_loss(&pruned, text));
         pthread_mutex_lock(&self->lock);
         self->lost = pruned;
         pthread_mutex_unlock(&self->lock);
+        char text[LOSS_TEXT_SIZE];
+        log_warning("%s: %s", self->home->path, describe_loss(&pruned, text));
     }
     return done;
 }

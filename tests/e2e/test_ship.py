@@ -1,0 +1,208 @@
+"""Uploading to S3, against a mock that enforces AWS's rules."""
+import os
+import shutil
+import signal
+import threading
+import time
+
+import pytest
+
+from support.aws import BUCKET, MockAws, Refusal
+from support.programs import COLLECT, collect, program, run, wait_until
+from support.recording import Recording
+from support.segments import (LAYOUT, SHIP, assert_seamless, collecting, finished, make_segment,
+                              still_open, unpack)
+
+URL = f"s3://{BUCKET}/records"
+
+
+@pytest.fixture
+def aws():
+    with MockAws() as mock:
+        yield mock
+
+
+def ship(aws, folder, *arguments, url=URL, status=0, **variables):
+    return run(SHIP, *arguments, folder, url, env=aws.environment(**variables), status=status)
+
+
+def collecting_to(aws, spool, *arguments):
+    return collecting("-i", "0.01", "-o", URL, "--spool", spool, *arguments, env=aws.environment())
+
+
+def in_bucket(aws):
+    return [unpack(content) for _, content in sorted(aws.objects.items())]
+
+
+def unavailable(request, answer):
+    raise Refusal(503, "SlowDown", "Please reduce your request rate.")
+
+
+@pytest.mark.parametrize("url, host, folders", [
+    (URL, "web-1", "records/date=2026-03-01/host=web-1"),
+    (f"s3://{BUCKET}", "web-1", "date=2026-03-01/host=web-1"),
+    (f"s3://{BUCKET}/a b/c+d:é/", "../x", "a b/c+d:é/date=2026-03-01/host=..%2Fx"),
+    (URL, '"\'=a,""b"""', "records/date=2026-03-01/host=%3Da%2C%22b%22")])
+def test_a_segment_moves_to_its_date_host_and_layout(aws, tmp_path, url, host, folders):
+    segment = make_segment(tmp_path, 1, host)
+    content = segment.read_bytes()
+    (tmp_path / "notes.csv.zst").write_bytes(content)
+    ship(aws, tmp_path, url=url)
+    assert aws.objects == {f"{folders}/layout={LAYOUT}/{segment.name}": content}
+    assert os.listdir(tmp_path) == ["notes.csv.zst"]
+
+
+@pytest.mark.parametrize("fault, cause", [
+    (unavailable, "HTTP 503 SlowDown: Please reduce your request rate"),
+    (lambda request, answer: (200, "<html>Log in to this network</html>", {}), "no ETag"),
+    (lambda request, answer: (307, "", {"Location": "/elsewhere"}), "HTTP 307"),
+    (lambda request, answer: None, "Empty reply")])
+def test_a_segment_stays_until_the_store_confirms_it(aws, tmp_path, fault, cause):
+    segment = make_segment(tmp_path, 1)
+    aws.interfere = fault
+    assert cause in ship(aws, tmp_path, "--timeout", "0.01", status=1).stderr
+    assert segment.exists()
+
+
+def test_retries_back_off_and_a_lost_answer_doubles_nothing(aws, tmp_path):
+    times = []
+
+    def lose_three_answers(request, answer):
+        times.append(time.monotonic())
+        stored = answer()
+        return stored if len(times) > 3 else None
+
+    make_segment(tmp_path, 1)
+    aws.interfere = lose_three_answers
+    ship(aws, tmp_path)
+    assert len(aws.uploads) == 4 and len(aws.objects) == 1 and not finished(tmp_path)
+    assert all(later - earlier >= least
+               for earlier, later, least in zip(times, times[1:], [0.1, 0.2, 0.4]))
+
+
+def test_a_damaged_or_refused_segment_does_not_hold_up_the_others(aws, tmp_path):
+    def refuse_one_host(request, answer):
+        return (403, "", {}) if "banned" in request.route else answer()
+
+    damaged, refused = make_segment(tmp_path, 1), make_segment(tmp_path, 2, host="banned")
+    damaged.write_text("not zstd")
+    make_segment(tmp_path, 3)
+    aws.interfere = refuse_one_host
+    assert f"{damaged.name}: this is damaged" in ship(aws, tmp_path, status=1).stderr
+    assert len(aws.objects) == 1 and finished(tmp_path) == [damaged, refused]
+
+
+def test_the_store_corrects_a_wrong_region(aws, tmp_path):
+    aws.region = "eu-west-2"
+    make_segment(tmp_path, 1)
+    assert "is in eu-west-2" in ship(aws, tmp_path, "-v", AWS_REGION="ap-south-1").stderr
+    assert len(aws.objects) == 1
+
+
+@pytest.mark.parametrize("options, words", [
+    ({"url": "s3://absent/x"}, ["HTTP 404 NoSuchBucket", "Create the bucket"]),
+    ({"AWS_SECRET_ACCESS_KEY": "hunter2"}, ["SignatureDoesNotMatch", "Check the secret"]),
+    ({"AWS_SECRET_ACCESS_KEY": None}, ["the environment: the secret access key is missing"]),
+    ({"AWS_SESSION_TOKEN": "hunter2\r\nx: y"}, ["line break"]),
+    ({"with_keys": False}, ["found no AWS credentials", "sudo"]),
+    ({"AWS_PROFILE": "typo"}, ['no profile "typo"'])])
+def test_a_wrong_set_up_is_explained_without_a_secret(aws, tmp_path, options, words):
+    make_segment(tmp_path, 1)
+    said = ship(aws, tmp_path, "-v", "--timeout", "0.01", status=1, **options).stderr
+    assert all(word in said for word in words) and "hunter2" not in said
+    assert finished(tmp_path)
+
+
+@pytest.mark.parametrize("name, trusted, works", [
+    ("IP:127.0.0.1", True, True), ("IP:127.0.0.1", False, False), ("DNS:other.test", True, False)])
+def test_tls_needs_a_trusted_certificate_for_that_host(tmp_path, name, trusted, works):
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    run(program("openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256",
+        "-nodes", "-subj", "/CN=test", "-addext", f"subjectAltName={name}", "-keyout", key,
+        "-out", certificate)
+    make_segment(tmp_path, 1)
+    with MockAws(certificate, key) as aws:
+        said = ship(aws, tmp_path, "--timeout", "60" if works else "0.01", status=0 if works else 1,
+                    AWS_CA_BUNDLE=certificate if trusted else None).stderr
+    assert bool(aws.objects) == works and ("certificate" in said) != works
+
+
+@pytest.mark.parametrize("also_the_uploader", [False, True])
+def test_sigterm_uploads_the_open_segment(aws, tmp_path, also_the_uploader):
+    with collecting_to(aws, tmp_path / "spool", "--host", "web 1") as running:
+        uploader, = running.children()
+        with open(f"/proc/{running.process.pid}/maps") as maps:
+            assert "libcurl" not in maps.read()
+        with open(f"/proc/{uploader}/cmdline") as command_line:
+            assert aws.keys.secret not in command_line.read()
+        if also_the_uploader:
+            os.kill(uploader, signal.SIGTERM)
+        running.stop()
+    key, segment = max(aws.objects), in_bucket(aws)[-1]
+    assert key.startswith(f"records/date={segment.rows[-1]['time'][:10]}/host=web%201/"
+                          f"layout={segment.value('layout')}/")
+    assert segment.lines("end")[0][1] == "SIGTERM" and aws.keys.secret not in str(segment.metadata)
+    assert not os.listdir(tmp_path / "spool")
+    assert (tmp_path / "spool").stat().st_mode & 0o777 == 0o700
+
+
+def test_a_store_that_hangs_delays_neither_a_tick_nor_the_exit(aws, tmp_path):
+    reached, released = threading.Event(), threading.Event()
+
+    def hang(request, answer):
+        reached.set()
+        released.wait()
+
+    aws.interfere = hang
+    with collecting_to(aws, tmp_path, "--rotate", "20ms", "--upload-timeout", "0.01") as running:
+        assert reached.wait(60)
+        spooled = len(finished(tmp_path))
+        wait_until(lambda: len(finished(tmp_path)) > spooled + 3)
+        running.stop(status=1)
+        assert f"{len(finished(tmp_path))} segments did not reach {URL}" in running.log()
+    released.set()
+    aws.interfere = lambda request, answer: answer()
+    ship(aws, tmp_path)
+    assert_seamless(in_bucket(aws))
+
+
+def test_an_uploader_that_dies_is_started_again(aws, tmp_path):
+    with collecting_to(aws, tmp_path, "--rotate", "50ms") as running:
+        os.kill(running.children()[0], signal.SIGKILL)
+        running.wait_for_log("is started again")
+        uploaded = len(aws.objects)
+        wait_until(lambda: len(aws.objects) > uploaded + 1)
+        running.stop()
+    assert_seamless(in_bucket(aws))
+
+
+def test_the_next_start_ships_what_a_kill_left_in_the_usual_spool(aws, tmp_path):
+    environment = aws.environment(XDG_STATE_HOME=tmp_path)
+    with collecting("-i", "0.01", "-o", URL, env=environment) as running:
+        spool, = (tmp_path / "countertop").iterdir()
+        wait_until(lambda: Recording(still_open(spool)[0]).rows)
+        running.stop(signal.SIGKILL, -signal.SIGKILL)
+    left = Recording(still_open(spool)[0])
+    collect("--sources", "machine", "-t", "0.01", "-o", f"{URL}-other", env=environment)
+    assert still_open(spool)
+    aws.objects.clear()
+    collect("--sources", "machine", "-t", "0.01", "-o", f"{URL}/", env=environment)
+    assert in_bucket(aws)[0].rows == left.rows
+
+
+def test_a_loss_to_the_spools_bound_is_reported_in_the_log_and_the_bucket(aws, tmp_path):
+    aws.interfere = unavailable
+    with collecting_to(aws, tmp_path, "--keep", "20K", "--rotate", "1B") as running:
+        running.wait_for_log("the spool's bound has cost")
+        aws.interfere = lambda request, answer: answer()
+        running.stop(status=1)
+        assert "Raise --keep" in running.log()
+    assert any("the spool's bound has cost" in text
+               for segment in in_bucket(aws) for _, text in segment.lines("mark"))
+
+
+def test_a_collect_without_its_uploader_says_so_at_once(aws, tmp_path):
+    alone = shutil.copy(COLLECT, tmp_path)
+    said = run(alone, "--sources", "machine", "-o", URL, "--spool", tmp_path / "spool", status=1,
+               env=aws.environment(PATH=tmp_path)).stderr
+    assert "countertop-ship: cannot start the uploader" in said
