@@ -26,7 +26,9 @@ static bool is_wanted(const struct source *source, const struct context *context
         return true;
     if (names->count)
         return string_list_find(names, source->name) != NOT_FOUND;
-    return !source->only_on_request && (!source->by_default || source->by_default(context));
+    if (source->only_on_request)
+        return source->checked_unasked && context->checking && !context->foreign_root;
+    return !source->by_default || source->by_default(context);
 }
 
 static bool open_source(struct sampler *self, const struct source *source, struct error *err) {

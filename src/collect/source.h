@@ -20,6 +20,7 @@ struct source {
     /* Optional, for a source that its own flags turn on, whatever --sources says. */
     bool (*requested)(const struct context *context);
     bool only_on_request;                              /* it is not among the default sources */
+    bool checked_unasked;                              /* but plain --check and --list show it */
     bool (*by_default)(const struct context *context); /* optional: false leaves it out of them */
 
     /* NULL on failure, with nothing left to close. `context` outlives the state. */
