@@ -1,0 +1,52 @@
+/* One line of `perf stat -x` or `perf stat -j`. */
+#pragma once
+
+#include "base/common.h"
+
+enum { PERF_LONGEST_LINE = 4096, PERF_SEPARATOR_SIZE = 9 };
+
+struct perf_layout {
+    bool is_json;
+    char separator[PERF_SEPARATOR_SIZE];
+    bool split_decimals; /* the separator is a comma, and so is the decimal mark */
+    bool has_run_times;  /* which perf has printed since 4.1 */
+};
+
+enum perf_line_kind {
+    PERF_FOREIGN,  /* another program's */
+    PERF_NO_COUNT, /* empty, a comment, or a metric of perf's own */
+    PERF_BROKEN,   /* it looks like a count, but cannot be read */
+    PERF_COUNT,
+};
+
+/* Its texts are never NULL, and point into `room`. */
+struct perf_line {
+    double time;       /* seconds from the start, or NAN */
+    bool is_summary;   /* it repeats the run's total */
+    const char *place; /* CPU3, S0-D0-C1, a thread such as java-123; or empty */
+    bool is_thread;
+    double cpu_count; /* in that place, or NAN */
+    double value;     /* NAN if it was not counted */
+    bool unsupported;
+    bool rounded; /* by a spreadsheet, to something like 1.2E+09 */
+    const char *unit, *event, *cgroup;
+    double running_ns, running_percent; /* or NAN */
+    char room[3 * PERF_LONGEST_LINE];
+};
+
+/* Finds the layout in which most lines of `start` are counts. False if none is. */
+bool perf_layout_detect(const char *start, struct perf_layout *layout);
+/* `text` ends at an LF or a NUL. */
+enum perf_line_kind perf_line_parse(const struct perf_layout *layout, const char *text,
+                                    struct perf_line *line);
+
+/* For the two parsers. */
+enum perf_line_kind perf_csv_parse(const struct perf_layout *layout, struct perf_line *line);
+enum perf_line_kind perf_json_parse(struct perf_line *line);
+/* With a point or a comma as the decimal mark. NAN if `text` is anything else. */
+double perf_number(const char *text);
+/* Takes a number, "<not counted>" or "<not supported>". */
+bool perf_line_set_value(struct perf_line *line, const char *text);
+
+/* The scope of a place such as S0-D0, or NULL if it is none of perf's. */
+const char *perf_place_scope(const char *place);
