@@ -51,7 +51,7 @@ enum layout { FIELDS, IO_V2, IO_V1_BYTES, IO_V1_REQUESTS };
 enum { MOST_FIELDS = 6 };
 
 struct file {
-    enum hierarchy hierarchy;
+    enum hierarchy in;
     const char *name;
     const char *older_name; /* for kernels that lack `name` */
     enum layout layout;
@@ -70,59 +70,79 @@ struct file {
     }
 
 /* Of two files that fill a column, the earlier wins. */
-enum { V1_CPU_TIME_FILE, V2_CPU_TIME_FILE = 12 };
+enum { V1_CPU_TIME_FILE, V2_CPU_TIME_FILE = 12, V2_EVENTS_FILE };
 static const struct file files[CGROUP_FILE_COUNT] = {
-    [V1_CPU_TIME_FILE] = {V1_CPUACCT, "cpuacct.usage", .fields = NUMBER(CGROUP_CPU, AS_IS)},
-    {V1_CPUACCT, "cpuacct.stat",
-     .fields = {{"user ", .column = CGROUP_USER, .scale = TICKS},
-                {"system ", .column = CGROUP_SYSTEM, .scale = TICKS}}},
-    {V1_CPU, "cpu.stat",
-     .fields = {{"nr_periods ", .column = CGROUP_PERIODS},
-                {"nr_throttled ", .column = CGROUP_THROTTLED_PERIODS},
-                {"throttled_time ", .column = CGROUP_THROTTLED}}},
-    {V1_CPU, "cpu.cfs_quota_us", .fields = NUMBER(CGROUP_QUOTA, MICROSECONDS)},
-    {V1_CPU, "cpu.cfs_period_us", .fields = NUMBER(CGROUP_PERIOD, MICROSECONDS)},
-    {V1_MEMORY, "memory.usage_in_bytes", .fields = NUMBER(CGROUP_MEMORY, AS_IS)},
-    {V1_MEMORY, "memory.limit_in_bytes", .fields = NUMBER(CGROUP_MEMORY_LIMIT, AS_IS)},
-    {V1_MEMORY, "memory.stat",
-     .fields = {{"total_rss ", .column = CGROUP_ANONYMOUS},
-                {"total_cache ", .column = CGROUP_CACHE},
-                {"total_inactive_file ", .column = CGROUP_INACTIVE_CACHE},
-                {"total_pgmajfault ", .column = CGROUP_MAJOR_FAULTS}}},
-    {V1_MEMORY, "memory.failcnt", .fields = NUMBER(CGROUP_LIMIT_HITS, AS_IS)},
-    {V1_MEMORY, "memory.oom_control", .fields = {{"oom_kill ", .column = CGROUP_OOM_KILLS}}},
-    {V1_BLKIO, "blkio.throttle.io_service_bytes_recursive",
-     .older_name = "blkio.throttle.io_service_bytes", .layout = IO_V1_BYTES},
-    {V1_BLKIO, "blkio.throttle.io_serviced_recursive", .older_name = "blkio.throttle.io_serviced",
+    [V1_CPU_TIME_FILE] = {.in = V1_CPUACCT,
+                          .name = "cpuacct.usage",
+                          .fields = NUMBER(CGROUP_CPU, AS_IS)},
+    {.in = V1_CPUACCT,
+     .name = "cpuacct.stat",
+     .fields = {{.key = "user ", .column = CGROUP_USER, .scale = TICKS},
+                {.key = "system ", .column = CGROUP_SYSTEM, .scale = TICKS}}},
+    {.in = V1_CPU,
+     .name = "cpu.stat",
+     .fields = {{.key = "nr_periods ", .column = CGROUP_PERIODS},
+                {.key = "nr_throttled ", .column = CGROUP_THROTTLED_PERIODS},
+                {.key = "throttled_time ", .column = CGROUP_THROTTLED}}},
+    {.in = V1_CPU, .name = "cpu.cfs_quota_us", .fields = NUMBER(CGROUP_QUOTA, MICROSECONDS)},
+    {.in = V1_CPU, .name = "cpu.cfs_period_us", .fields = NUMBER(CGROUP_PERIOD, MICROSECONDS)},
+    {.in = V1_MEMORY, .name = "memory.usage_in_bytes", .fields = NUMBER(CGROUP_MEMORY, AS_IS)},
+    {.in = V1_MEMORY,
+     .name = "memory.limit_in_bytes",
+     .fields = NUMBER(CGROUP_MEMORY_LIMIT, AS_IS)},
+    {.in = V1_MEMORY,
+     .name = "memory.stat",
+     .fields = {{.key = "total_rss ", .column = CGROUP_ANONYMOUS},
+                {.key = "total_cache ", .column = CGROUP_CACHE},
+                {.key = "total_inactive_file ", .column = CGROUP_INACTIVE_CACHE},
+                {.key = "total_pgmajfault ", .column = CGROUP_MAJOR_FAULTS}}},
+    {.in = V1_MEMORY, .name = "memory.failcnt", .fields = NUMBER(CGROUP_LIMIT_HITS, AS_IS)},
+    {.in = V1_MEMORY,
+     .name = "memory.oom_control",
+     .fields = {{.key = "oom_kill ", .column = CGROUP_OOM_KILLS}}},
+    {.in = V1_BLKIO,
+     .name = "blkio.throttle.io_service_bytes_recursive",
+     .older_name = "blkio.throttle.io_service_bytes",
+     .layout = IO_V1_BYTES},
+    {.in = V1_BLKIO,
+     .name = "blkio.throttle.io_serviced_recursive",
+     .older_name = "blkio.throttle.io_serviced",
      .layout = IO_V1_REQUESTS},
 
     [V2_CPU_TIME_FILE] =
-        {V2, "cpu.stat",
-         .fields = {{"usage_usec ", .column = CGROUP_CPU, .scale = MICROSECONDS},
-                    {"user_usec ", .column = CGROUP_USER, .scale = MICROSECONDS},
-                    {"system_usec ", .column = CGROUP_SYSTEM, .scale = MICROSECONDS},
-                    {"nr_periods ", .column = CGROUP_PERIODS},
-                    {"nr_throttled ", .column = CGROUP_THROTTLED_PERIODS},
-                    {"throttled_usec ", .column = CGROUP_THROTTLED, .scale = MICROSECONDS}}},
-    {V2, "cpu.max",
-     .fields = {{"", .column = CGROUP_QUOTA, .scale = MICROSECONDS},
-                {"", .label = " ", .column = CGROUP_PERIOD, .scale = MICROSECONDS}}},
-    {V2, "memory.current", .fields = NUMBER(CGROUP_MEMORY, AS_IS)},
-    {V2, "memory.max", .fields = NUMBER(CGROUP_MEMORY_LIMIT, AS_IS)},
-    {V2, "memory.stat",
-     .fields = {{"anon ", .column = CGROUP_ANONYMOUS},
-                {"file ", .column = CGROUP_CACHE},
-                {"inactive_file ", .column = CGROUP_INACTIVE_CACHE},
-                {"pgmajfault ", .column = CGROUP_MAJOR_FAULTS}}},
-    {V2, "memory.events",
-     .fields = {{"max ", .column = CGROUP_LIMIT_HITS}, {"oom_kill ", .column = CGROUP_OOM_KILLS}}},
-    {V2, "io.stat", .layout = IO_V2},
-    {V2, "cpu.pressure", .fields = PRESSURE(CGROUP_CPU_SOME, CGROUP_CPU_FULL)},
-    {V2, "memory.pressure", .fields = PRESSURE(CGROUP_MEMORY_SOME, CGROUP_MEMORY_FULL)},
-    {V2, "io.pressure", .fields = PRESSURE(CGROUP_IO_SOME, CGROUP_IO_FULL)},
+        {.in = V2,
+         .name = "cpu.stat",
+         .fields = {{.key = "usage_usec ", .column = CGROUP_CPU, .scale = MICROSECONDS},
+                    {.key = "user_usec ", .column = CGROUP_USER, .scale = MICROSECONDS},
+                    {.key = "system_usec ", .column = CGROUP_SYSTEM, .scale = MICROSECONDS},
+                    {.key = "nr_periods ", .column = CGROUP_PERIODS},
+                    {.key = "nr_throttled ", .column = CGROUP_THROTTLED_PERIODS},
+                    {.key = "throttled_usec ", .column = CGROUP_THROTTLED, .scale = MICROSECONDS}}},
+    [V2_EVENTS_FILE] = {.in = V2,
+                        .name = "memory.events",
+                        .fields = {{.key = "max ", .column = CGROUP_LIMIT_HITS},
+                                   {.key = "oom_kill ", .column = CGROUP_OOM_KILLS}}},
+    {.in = V2,
+     .name = "cpu.max",
+     .fields = {{.key = "", .column = CGROUP_QUOTA, .scale = MICROSECONDS},
+                {.key = "", .label = " ", .column = CGROUP_PERIOD, .scale = MICROSECONDS}}},
+    {.in = V2, .name = "memory.current", .fields = NUMBER(CGROUP_MEMORY, AS_IS)},
+    {.in = V2, .name = "memory.max", .fields = NUMBER(CGROUP_MEMORY_LIMIT, AS_IS)},
+    {.in = V2,
+     .name = "memory.stat",
+     .fields = {{.key = "anon ", .column = CGROUP_ANONYMOUS},
+                {.key = "file ", .column = CGROUP_CACHE},
+                {.key = "inactive_file ", .column = CGROUP_INACTIVE_CACHE},
+                {.key = "pgmajfault ", .column = CGROUP_MAJOR_FAULTS}}},
+    {.in = V2, .name = "io.stat", .layout = IO_V2},
+    {.in = V2, .name = "cpu.pressure", .fields = PRESSURE(CGROUP_CPU_SOME, CGROUP_CPU_FULL)},
+    {.in = V2,
+     .name = "memory.pressure",
+     .fields = PRESSURE(CGROUP_MEMORY_SOME, CGROUP_MEMORY_FULL)},
+    {.in = V2, .name = "io.pressure", .fields = PRESSURE(CGROUP_IO_SOME, CGROUP_IO_FULL)},
 
-    {V1_PIDS, "pids.current", .fields = NUMBER(CGROUP_TASKS, AS_IS)},
-    {V2, "pids.current", .fields = NUMBER(CGROUP_TASKS, AS_IS)},
+    {.in = V1_PIDS, .name = "pids.current", .fields = NUMBER(CGROUP_TASKS, AS_IS)},
+    {.in = V2, .name = "pids.current", .fields = NUMBER(CGROUP_TASKS, AS_IS)},
 };
 
 static void put(struct cgroup_values *values, enum cgroup_column column, uint64_t value) {
@@ -178,9 +198,9 @@ void cgroup_files_init(struct cgroup_files *self) {
 }
 
 static int open_file(const struct cgroup_tree *tree, const char *path, const struct file *file) {
-    int fd = cgroup_tree_open_file(tree, file->hierarchy, path, file->name);
+    int fd = cgroup_tree_open_file(tree, file->in, path, file->name);
     if (fd < 0 && file->older_name)
-        fd = cgroup_tree_open_file(tree, file->hierarchy, path, file->older_name);
+        fd = cgroup_tree_open_file(tree, file->in, path, file->older_name);
     return fd;
 }
 
@@ -200,6 +220,10 @@ bool cgroup_files_open(struct cgroup_files *self, const struct cgroup_tree *tree
 void cgroup_files_close(struct cgroup_files *self) {
     for (size_t i = 0; i < CGROUP_FILE_COUNT; i++)
         close_if_open(&self->fds[i]);
+}
+
+int cgroup_files_memory_events(const struct cgroup_files *self) {
+    return self->fds[V2_EVENTS_FILE];
 }
 
 static void read_values(int fd, size_t file, int root_fd, struct cgroup_values *values) {

@@ -52,6 +52,7 @@ void cgroup_files_init(struct cgroup_files *self);
 bool cgroup_files_open(struct cgroup_files *self, const struct cgroup_tree *tree, const char *path,
                        size_t *count, struct error *err);
 void cgroup_files_close(struct cgroup_files *self);
+int cgroup_files_memory_events(const struct cgroup_files *self); /* v2's, or -1 */
 struct cgroup_values cgroup_files_read(const struct cgroup_files *self, int root_fd);
 void cgroup_values_write(const struct cgroup_values *values, struct row *row);
 

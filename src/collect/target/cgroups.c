@@ -11,8 +11,7 @@
 #include "collect/target/targets.h"
 
 struct cgroups {
-    struct context *context;
-    struct cgroup_tree tree;
+    struct cgroup_host host;
     cgroup_list list; /* every container, followed or not, and the cgroups of --cgroup */
     size_t last_found;
     bool started;
@@ -46,7 +45,7 @@ static struct cgroup *find(struct cgroups *self, const char *path, uint64_t inod
 static void notice(struct cgroups *self, const char *path, uint64_t inode) {
     struct cgroup *cgroup = find(self, path, inode);
     if (!cgroup && ARRAY_RESERVE(&self->list, self->list.count + 1) &&
-        (cgroup = cgroup_new(&self->tree, path, inode))) {
+        (cgroup = cgroup_new(&self->host, path, inode))) {
         self->list.items[self->list.count++] = cgroup;
         cgroup->born_in_run = self->started && self->saw_all;
         cgroup->followed = choice_takes(cgroup);
@@ -61,7 +60,7 @@ static void notice(struct cgroups *self, const char *path, uint64_t inode) {
 static bool notice_if_container(void *state, const char *path, uint64_t inode) {
     struct cgroups *self = state;
     char id[CONTAINER_FACT_SIZE];
-    if (!container_recognise(self->tree.root_fd, path, id))
+    if (!container_recognise(self->host.tree.root_fd, path, id))
         return true;
     notice(self, path, inode);
     return false;
@@ -71,30 +70,29 @@ static bool survey(struct cgroups *self, struct error *err) {
     ARRAY_EACH (each, &self->list)
         (*each)->present = false;
     self->out_of_memory = false;
-    bool done =
-        !choice_has_containers() || cgroup_tree_walk(&self->tree, notice_if_container, self, err);
+    bool done = !choice_has_containers() ||
+                cgroup_tree_walk(&self->host.tree, notice_if_container, self, err);
     uint64_t inode;
     ARRAY_EACH (path, choice_paths())
-        if (cgroup_tree_inode(&self->tree, *path, &inode))
+        if (cgroup_tree_inode(&self->host.tree, *path, &inode))
             notice(self, *path, inode);
     /* Only what is surely gone may go: one that came back would be counted from zero. */
     ARRAY_EACH (each, &self->list)
         if (!(*each)->present)
-            (*each)->present =
-                cgroup_tree_inode(&self->tree, (*each)->path, &inode) && inode == (*each)->inode;
+            (*each)->present = cgroup_tree_inode(&self->host.tree, (*each)->path, &inode) &&
+                               inode == (*each)->inode;
     self->saw_all = done && (!self->out_of_memory || error_no_memory(err));
     return self->saw_all;
 }
 
 static void open_files(struct cgroups *self) {
     ARRAY_EACH (each, &self->list)
-        if ((*each)->followed && (*each)->present)
-            cgroup_open_files(*each, &self->tree, self->context);
+        cgroup_open_files(*each);
 }
 
 static void open_counters(struct cgroups *self) {
     ARRAY_EACH (each, &self->list)
-        cgroup_open_counters(*each, &self->tree, self->context);
+        cgroup_open_counters(*each);
 }
 
 /* Where the budget does not reach all, the busiest should be the ones that it does. */
@@ -102,12 +100,14 @@ static void open_at_start(struct cgroups *self) {
     size_t followed = 0;
     ARRAY_EACH (each, &self->list)
         followed += (*each)->followed;
-    size_t most = CGROUP_FILE_COUNT + perf_descriptors_per_cgroup(self->context->perf) + 1;
+    size_t most = CGROUP_FILE_COUNT + perf_descriptors_per_cgroup(self->host.context->perf) + 1;
     if (followed > 1 && !budget_allows(BUDGET_COUNTERS, followed * most))
-        choice_sort_by_load(&self->list, &self->tree);
+        choice_sort_by_load(&self->list, &self->host.tree);
+    if (self->host.tree.fds[V1_MEMORY] < 0)
+        self->host.oom_watch = oom_watch_start();
     open_files(self);
     open_counters(self);
-    if (choice_has_containers() && !followed && !self->context->checking)
+    if (choice_has_containers() && !followed && !self->host.context->checking)
         log_note("--cid all: no container to follow yet");
 }
 
@@ -116,29 +116,21 @@ static void cgroups_close(void *state) {
     ARRAY_EACH (each, &self->list)
         cgroup_free(*each);
     free(self->list.items);
-    cgroup_tree_close(&self->tree);
+    oom_watch_stop(self->host.oom_watch);
+    cgroup_tree_close(&self->host.tree);
     free(self);
 }
 
 static void *cgroups_open(struct context *context, struct error *err) {
-    struct cgroups *self = calloc(1, sizeof *self);
-    if (!self) {
-        error_no_memory(err);
+    struct cgroups *self = source_state(sizeof *self, err);
+    if (!self)
         return NULL;
-    }
-    self->context = context;
-    if (cgroup_tree_open(&self->tree, context->root_fd, err) && survey(self, err) &&
-        choice_begin(&self->list, &self->tree, err)) {
+    self->host.context = context;
+    bool ready = cgroup_tree_open(&self->host.tree, context->root_fd, err) && survey(self, err) &&
+                 choice_begin(&self->list, &self->host.tree, err);
+    if (ready)
         open_at_start(self);
-        return self;
-    }
-    cgroups_close(self);
-    return NULL;
-}
-
-static struct column_list cgroups_describe(const void *state) {
-    (void)state;
-    return COLUMN_LIST(cgroup_columns);
+    return source_opened(self, ready, cgroups_close);
 }
 
 static void cgroups_explain(const void *state) {
@@ -163,7 +155,7 @@ static void drop_absent(struct cgroups *self, struct rows *rows) {
             self->list.items[kept++] = *each;
             continue;
         }
-        cgroup_sample(*each, &self->tree, rows);
+        cgroup_sample_remains(*each, rows);
         cgroup_free(*each);
     }
     self->list.count = kept;
@@ -175,11 +167,11 @@ static bool cgroups_sample(void *state, struct rows *rows, struct error *err) {
     self->started = true;
     drop_absent(self, rows);
     ARRAY_EACH (each, &self->list)
-        if (cgroup_retry_names(*each, &self->tree))
+        if (cgroup_retry_names(*each))
             cgroup_follow(*each, choice_takes(*each));
     open_files(self);
     ARRAY_EACH (each, &self->list)
-        cgroup_sample(*each, &self->tree, rows);
+        cgroup_sample(*each, rows);
     /* Only now, so that new counters have a whole interval behind their first cells. */
     open_counters(self);
     ARRAY_EACH (each, &self->list)
@@ -197,7 +189,7 @@ const struct source cgroup_source = {
     .requested = cgroups_requested,
     .only_on_request = true,
     .open = cgroups_open,
-    .describe = cgroups_describe,
+    .columns = FIXED_COLUMNS(cgroup_columns),
     .explain = cgroups_explain,
     .sample = cgroups_sample,
     .close = cgroups_close};

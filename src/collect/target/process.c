@@ -69,24 +69,15 @@ static bool follow(struct processes *self, pid_t pid, struct error *err) {
 }
 
 static void *process_open(struct context *context, struct error *err) {
-    struct processes *self = calloc(1, sizeof *self + (pids.count + 1) * sizeof *self->trees);
-    if (!self) {
-        error_no_memory(err);
+    struct processes *self =
+        source_state(sizeof *self + (pids.count + 1) * sizeof *self->trees, err);
+    if (!self)
         return NULL;
-    }
     self->context = context;
     bool done = !context->app_pid || follow(self, context->app_pid, err);
     ARRAY_EACH (pid, &pids)
         done = done && follow(self, *pid, err);
-    if (done)
-        return self;
-    process_close(self);
-    return NULL;
-}
-
-static struct column_list process_describe(const void *state) {
-    (void)state;
-    return COLUMN_LIST(process_columns);
+    return source_opened(self, done, process_close);
 }
 
 static bool process_start(void *state, struct rows *rows, struct error *err) {
@@ -123,7 +114,7 @@ const struct source process_source = {
     .requested = process_requested,
     .only_on_request = true,
     .open = process_open,
-    .describe = process_describe,
+    .columns = FIXED_COLUMNS(process_columns),
     .start = process_start,
     .sample = process_sample,
     .close = process_close};

@@ -60,23 +60,15 @@ static void *top_open(struct context *context, struct error *err) {
         error_set(err, NULL, "with --pid or --app, the process rows are theirs");
         return NULL;
     }
-    struct top *self = malloc(sizeof *self);
-    if (!self) {
-        error_no_memory(err);
+    struct top *self = source_state(sizeof *self, err);
+    if (!self)
         return NULL;
-    }
     *self = (struct top){.context = context, .proc.fd = -1};
     self->uptime_fd = open_to_read(context->root_fd, "proc/uptime");
-    if (process_table_open(&self->table, context->root_fd, "proc", err) &&
-        (folder_open(&self->proc, self->table.proc_fd, ".") || error_errno(err, "proc", "open")))
-        return self;
-    top_close(self);
-    return NULL;
-}
-
-static struct column_list top_describe(const void *state) {
-    (void)state;
-    return COLUMN_LIST(process_columns);
+    bool ready =
+        process_table_open(&self->table, context->root_fd, "proc", err) &&
+        (folder_open(&self->proc, self->table.proc_fd, ".") || error_errno(err, "proc", "open"));
+    return source_opened(self, ready, top_close);
 }
 
 static int64_t spent_ns(void) {
@@ -251,6 +243,6 @@ const struct source top_source = {
     .summary = "the processes that use most CPU, memory and I/O, every few seconds",
     .by_default = top_by_default,
     .open = top_open,
-    .describe = top_describe,
+    .columns = FIXED_COLUMNS(process_columns),
     .sample = top_sample,
     .close = top_close};

@@ -1,0 +1,191 @@
+"""Real containers under runc, against their cgroups' own files and against perf stat."""
+import contextlib
+import csv
+import subprocess
+
+import pytest
+from pytest import approx
+
+from support import guest
+from support.programs import collect, needs_root, program, wait_until
+from support.recording import Recording
+from support.targets import (CGROUP_MOUNT, Recorder, Runc, cgroup_cpu_ns, facts, long_id,
+                             made_up_node, own_cgroups)
+
+SPIN = "while :; do :; done"
+SPIN_AND_FORK = "while :; do /bin/true; i=0; while [ $((i += 1)) -lt 2000 ]; do :; done; done"
+
+
+@pytest.fixture
+def runc(tmp_path):
+    with own_cgroups() as parent, Runc(tmp_path, parent) as runtime:
+        yield runtime
+
+
+def let_run(runc, name, ns):
+    goal = cgroup_cpu_ns(runc.path(name)) + ns
+    wait_until(lambda: cgroup_cpu_ns(runc.path(name)) > goal)
+
+
+@contextlib.contextmanager
+def perf_stat(folder, events, paths):
+    """Gives a dict, which afterwards holds each count by event and path."""
+    counts = {}
+    with subprocess.Popen(
+            [program("perf"), "stat", "-a", "-x,", "-o", folder / "perf.csv", "-e", ",".join(events),
+             "--for-each-cgroup", ",".join(path[1:] for path in paths), "sh", "-c", "echo; cat"],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE) as perf:
+        assert perf.stdout.readline()
+        yield counts
+    for value, unit, event, path, *_ in filter(
+            lambda row: len(row) > 4, csv.reader((folder / "perf.csv").open())):
+        counts[event, f"/{path}"] = float(value) * (1e6 if unit == "msec" else 1)
+
+
+@needs_root
+def test_three_containers_agree_with_their_cgroups_and_with_perf_stat(runc, tmp_path):
+    loads = {"light": 10, "middle": 20, "heavy": 40}
+    events = ["cpu-clock", "context-switches", "page-faults"]
+    for name, percent in loads.items():
+        runc.start(name, SPIN_AND_FORK, cpu_percent=percent)
+    runc.each("pause", *loads)
+    paths = [runc.path(name) for name in loads]
+    before = {path: cgroup_cpu_ns(path) for path in paths}
+    with perf_stat(tmp_path, events, paths) as counts, Recorder(
+            tmp_path, "--cid", ",".join(long_id(name)[:12] for name in loads)) as recorder:
+        runc.each("resume", *loads)
+        for _ in range(3):
+            let_run(runc, "light", 0.08e9)
+            recorder.step()
+        runc.each("pause", *loads)
+    recording = recorder.recording()
+    for path, percent in zip(paths, loads.values()):
+        used = cgroup_cpu_ns(path) - before[path]
+        print(recording.total("cgroup_cpu_ns", "cgroup", path) / used,
+              [recording.total(event, "cgroup", path) / counts[event, path] for event in events])
+        assert recording.total("cgroup_cpu_ns", "cgroup", path) == approx(used, rel=0.01)
+        for event in events:
+            assert recording.total(event, "cgroup", path) == approx(counts[event, path], rel=0.02)
+        assert set(recording.series("cgroup_quota_ns", "cgroup", path)) == {percent * 10**6}
+    assert recording.total("cgroup_throttled_periods", "cgroup", runc.path("light")) > 0
+
+
+@needs_root
+def test_containers_that_start_and_die_mid_run_are_right_to_within_one_interval(runc, tmp_path):
+    runc.start("dies", SPIN, cpu_percent=40)
+    runc.each("pause", "dies")
+    dies, starts = runc.path("dies"), runc.path("starts")
+    at_first = cgroup_cpu_ns(dies)
+    with Recorder(tmp_path, "--cid", "all") as recorder:
+        runc.each("resume", "dies")
+        runc.start("starts", SPIN, cpu_percent=40)
+        totals = []
+        for last in (False, False, True):
+            let_run(runc, "starts", 0.15e9)
+            runc.each("pause", "dies", "starts")
+            totals.append({path: cgroup_cpu_ns(path) for path in (dies, starts)})
+            if last:
+                runc.remove("dies")
+            recorder.step()
+            runc.each("resume", *([] if last else ["dies", "starts"]))
+        assert dies not in recorder.sample("cgroup")
+    recording = recorder.recording()
+    # The files of a new container count from its start, and those of a removed one are gone.
+    assert recording.total("cgroup_cpu_ns", "cgroup", starts) == approx(totals[2][starts], rel=0.01)
+    assert recording.total("cgroup_cpu_ns", "cgroup", dies) == approx(
+        totals[1][dies] - at_first, rel=0.01)
+    assert recording.series("cgroup_cpu_ns", "cgroup", dies)[-1] is None
+    # Its counters open when it is found, and outlive it.
+    first, *later = recording.series("cpu-clock", "cgroup", starts)
+    assert first is None and sum(later) > 0.95 * (totals[2][starts] - totals[0][starts])
+    last = recording.series("cpu-clock", "cgroup", dies)[-1]
+    assert last > 0.95 * (totals[2][dies] - totals[1][dies]) > 0
+
+
+@needs_root
+def test_bare_cid_picks_the_five_of_seven_that_are_busiest_now(runc, tmp_path):
+    runc.start("was-busy", SPIN)
+    let_run(runc, "was-busy", 0.5e9)
+    runc.each("pause", "was-busy")
+    runc.start("idle", "sleep 600")
+    busy = [f"busy-{number}" for number in range(5)]
+    for name in busy:
+        runc.start(name, SPIN, cpu_percent=20)
+    # A view of just these seven, in case that this machine runs containers of its own.
+    view = made_up_node(tmp_path / "view", {}) / "sys/fs/cgroup"
+    hierarchy = "cpuacct" if (CGROUP_MOUNT / "cpuacct").exists() else ""
+    view.mkdir(parents=True)
+    (view / (hierarchy or "unified")).symlink_to(f"{CGROUP_MOUNT}/{hierarchy}{runc.parent}")
+    collect("--root", tmp_path / "view", "--cid", "-t", "0.05", "-o", tmp_path / "r.csv")
+    recording = Recording(tmp_path / "r.csv")
+    assert {facts(recording, id)["container_id"] for id in recording.ids("cgroup")} == set(
+        map(long_id, busy))
+
+
+COUNTED_LOOP = """
+int main(void) {
+    long turns = 20000000;
+    __asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
+}"""
+
+DISK_MODULES = "virtio_ring virtio virtio_mmio virtio_blk"
+GUEST_SCRIPT = f"""
+for module in {DISK_MODULES}; do [ ! -e /$module.ko ] || insmod /$module.ko; done
+cd /sys/fs/cgroup
+echo +cpu +memory +io +pids >cgroup.subtree_control
+mkdir counted greedy doomed
+echo 5000 20000 >counted/cpu.max
+echo 8M | tee greedy/memory.max >doomed/memory.max
+inside() (exec sh -c 'echo $$ >$0/cgroup.procs; exec "$@"' "$@")
+
+collect -q -i 1h -o /out/r.csv --sources perf --events instructions --all-user \
+    --cgroup /counted,/greedy,/doomed &
+collector=$!
+until grep -qs ^time, /out/r.csv; do sleep 0.05; done
+loop & inside counted loop; wait $!
+inside greedy dd if=/dev/zero of=/dev/vda bs=64k count=32 oflag=direct
+inside greedy dd if=/dev/vda of=/dev/null bs=64k count=16 iflag=direct
+inside greedy dd if=/dev/zero of=/tmp/held bs=1M count=2
+for victim in greedy doomed; do inside $victim dd if=/dev/zero of=/dev/null bs=16M count=1 || true; done
+sleep 0.1; rmdir doomed
+sleep 3
+kill $collector; wait $collector
+cp counted/cpu.stat counted/cpu.pressure greedy/memory.current greedy/memory.events /out
+"""
+
+
+def test_cgroup_v2_and_a_cgroups_instructions_are_read_from_a_real_kernel(tmp_path):
+    (tmp_path / "loop.c").write_text(COUNTED_LOOP)
+    with open(tmp_path / "disk", "w") as disk:
+        disk.truncate(8 << 20)
+    kernel = guest.kernel_package("arm64", "6.1")
+    files = {module.name: module for name in DISK_MODULES.split()
+             for module in kernel.rglob(f"{name}.ko")}
+    files["bin/loop"] = guest.compile_static(tmp_path / "loop.c", tmp_path / "loop")
+    out = guest.boot(tmp_path, GUEST_SCRIPT, files, qemu_options=[
+        "-drive", f"file={tmp_path}/disk,if=none,format=raw,id=disk",
+        "-device", "virtio-blk-device,drive=disk"]).out
+    counted, greedy, doomed = (Recording(out / "r.csv").select("cgroup", id)[0]
+                               for id in ("/counted", "/greedy", "/doomed"))
+    print(counted, greedy, doomed)
+
+    def keyed(name):
+        return {key: int(value) for key, value in map(str.split, (out / name).open())}
+    # Two instructions a turn, and a little for the shell. The loop outside is not in it.
+    assert 40e6 < counted["instructions"] < 40.1e6
+    stat = keyed("cpu.stat")
+    assert counted["cgroup_cpu_ns"] == stat["usage_usec"] * 1000 > 40e6
+    assert counted["cgroup_throttled_periods"] == stat["nr_throttled"] > 0
+    assert counted["cgroup_throttled_ns"] == stat["throttled_usec"] * 1000
+    assert (counted["cgroup_quota_ns"], counted["cgroup_period_ns"]) == (5 * 10**6, 20 * 10**6)
+    waited_us = int((out / "cpu.pressure").read_text().split()[4].removeprefix("total="))
+    assert counted["cgroup_cpu_some_ns"] == waited_us * 1000 > 0
+
+    assert greedy["cgroup_memory_limit_bytes"] == 8 << 20
+    assert greedy["cgroup_memory_bytes"] == approx(int((out / "memory.current").read_text()), 0.1)
+    assert greedy["cgroup_cache_bytes"] == approx(2 << 20, rel=0.1)
+    assert greedy["cgroup_memory_limit_hits"] == keyed("memory.events")["max"] > 0
+    assert (greedy["cgroup_write_bytes"], greedy["cgroup_writes"]) == (32 << 16, 32)
+    assert (greedy["cgroup_read_bytes"], greedy["cgroup_reads"]) == (16 << 16, 16)
+    assert greedy["cgroup_oom_kills"] == 1
+    assert doomed["cgroup_oom_kills"] == 1
