@@ -14,7 +14,8 @@ from support.programs import collect, needs_root, program, run, wait_until
 from support.recording import Recording
 from support.segments import collecting
 
-# The client runs in the cgroup, in a network namespace whose veth leads to the peer.
+# The client runs in the cgroup, in a network namespace whose veth leads to the peer. Small send
+# buffers keep retransmissions small, should a busy machine cause any.
 PEER = """
 import socket, sys
 datagrams = socket.socket(socket.AF_INET6, socket.SOCK_DGRAM)
@@ -23,6 +24,7 @@ with socket.create_server(("::", 9000), family=socket.AF_INET6, dualstack_ipv6=T
     print(flush=True)
     while True:
         with server.accept()[0] as stream:
+            stream.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 16)
             wanted = int(stream.recv(12, socket.MSG_WAITALL))
             while stream.recv(1 << 20):
                 pass
@@ -37,6 +39,7 @@ if kind == "udp":
             out.sendto(bytes(1000), (address, 9000))
 else:
     with socket.create_connection((address, 9000)) as stream:
+        stream.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1 << 16)
         stream.sendall(b"%12d" % wanted)
         for _ in range(sent // 10**6):
             stream.sendall(bytes(10**6))
@@ -122,7 +125,6 @@ def test_200_mb_show_in_their_class_and_other_traffic_does_not(lab, tmp_path):
         lab.send("tcp", "198.51.100.2", 20_000_000, wanted=20_000_000)
         running.stop()
     sent, received = lab.totals("tx_bytes"), lab.totals("rx_bytes")
-    print(sent, received)
     assert 200_000_000 < sent["s3"] < 204_000_000 and 50_000_000 < received["s3"] < 51_000_000
     assert sent["idle"] == received["idle"] == 0
     assert lab.totals("tx_packets")["s3"] > 200_000_000 / 1500
