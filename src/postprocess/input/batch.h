@@ -34,12 +34,22 @@ bool batch_add_interval(struct batch *self, int64_t time_ns, struct error *err);
  * empty and valid until the next row is added, or NULL. */
 double *batch_add_row(struct batch *self, size_t entity, int64_t length_ns, struct error *err);
 
+/* The same for a row whose cells the caller has: they are copied, unless they are in place. */
+bool batch_copy_row(struct batch *self, size_t entity, int64_t length_ns, const double *cells,
+                    struct error *err);
+bool batch_copy_interval(struct batch *self, const struct batch *from,
+                         const struct interval *interval, struct error *err);
+void batch_drop_last_interval(struct batch *self);
+/* Room for the cells of `count` more rows. */
+bool batch_reserve(struct batch *self, size_t count, struct error *err);
+
 static inline double *batch_cells(const struct batch *self, size_t row) {
     return self->cells.items + row * self->column_count;
 }
 
 /* The row of the system in this interval, or NOT_FOUND. */
 size_t batch_system_row(const struct batch *self, const struct interval *interval);
+size_t batch_usual_rows(const struct batch *self);
 bool batch_is_full(const struct batch *self); /* time to hand it on */
 void batch_clear(struct batch *self);         /* keeps the memory */
 void batch_free(struct batch *self);

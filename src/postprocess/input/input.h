@@ -1,4 +1,4 @@
-/* An input format. Each is one file and one line in input/table.c. */
+/* An input format. Each is one file and one line in input/reader.c. */
 #pragma once
 
 #include "postprocess/input/batch.h"

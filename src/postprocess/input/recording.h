@@ -8,13 +8,13 @@
 
 /* For a time or a length of time that the input did not give. */
 #define TIME_UNKNOWN INT64_MIN
+#define LONGEST_INTERVAL_NS 1e17 /* three years */
 
 enum {
     MOST_COLUMNS = 16384,
     MOST_SCOPES = 64,
     MOST_ENTITIES = 250000,
-    MOST_REMARKS = 100000, /* of each kind: facts, marks, skipped names */
-    SYSTEM_SCOPE = 0,      /* every recording has this scope and this entity, with rows or not */
+    SYSTEM_SCOPE = 0, /* every recording has this scope and this entity, with rows or not */
     SYSTEM_ENTITY = 0,
 };
 
@@ -48,6 +48,7 @@ struct scope {
 struct recording {
     const char *format;  /* the input format's name */
     bool imported;       /* from another tool: names and units are that tool's */
+    bool kinds_lost; /* nothing says which columns are gauges */
     int64_t start_ns;    /* or TIME_UNKNOWN */
     int64_t interval_ns; /* the nominal length, or TIME_UNKNOWN */
 
@@ -60,7 +61,7 @@ struct recording {
     struct names scope_names;
     struct scope scopes[MOST_SCOPES];
     ARRAY_OF(struct entity) entities;
-    ARRAY_OF(struct mark) marks;
+    ARRAY_OF(struct mark) marks; /* in order of time */
     pair_list skipped;  /* name and reason */
     string_list doubts; /* about the data, such as a dropped tail; the pipeline prints them */
     struct names texts; /* holds units and groups */

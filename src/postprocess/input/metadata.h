@@ -1,0 +1,23 @@
+/* The `#` lines of a recording, also when a spreadsheet has quoted or padded them. */
+#pragma once
+
+#include "postprocess/input/fields.h"
+#include "postprocess/input/recording.h"
+
+enum { MOST_REMARKS = 20000, MOST_ATTRIBUTES = 64, MOST_METADATA_BYTES = 64 << 20 };
+
+/* Start with `recording` set, and `declared` from recording_init. */
+struct metadata {
+    struct recording *recording;
+    struct recording declared; /* holds the `column` lines, as the table may lack some of them */
+    bool has_version, in_table, has_end;
+    char padding; /* the separator that a spreadsheet repeated after each line, or 0 */
+    size_t kept_bytes;
+    struct fields fields;
+};
+
+bool is_metadata(const char *line);
+bool is_version_line(const char *line);
+/* Changes the line. The caller fills in the error's place. */
+bool metadata_take(struct metadata *self, char *line, struct error *err);
+void metadata_free(struct metadata *self);

@@ -1,0 +1,22 @@
+/* Any row that the fast path leaves: quoted, with decimals, or saved again by another program. */
+#pragma once
+
+#include "postprocess/input/cell_number.h"
+#include "postprocess/input/heading.h"
+#include "postprocess/input/plain_row.h"
+
+/* Start with the first three set. */
+struct saved_rows {
+    const struct heading *heading;
+    struct recording *recording;
+    const char *file;
+    struct fields fields;
+    struct number_style style;
+    bool said_rounded, said_short;
+};
+
+/* Fills `row`, which is valid until the next call, and the recording's `cells`. `row->scope` is NULL
+ * for a line with nothing in it. `row->time_ns` must hold a time close by, or TIME_UNKNOWN. The
+ * caller fills in the error's place. */
+bool saved_row_parse(struct saved_rows *self, const char *line, size_t line_number,
+                     struct plain_row *row, double *cells, struct error *err);
