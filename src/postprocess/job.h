@@ -16,6 +16,7 @@ enum output_format {
     FORMAT_HTML = 1 << 2,
     FORMAT_CHARTS = 1 << 3,
     FORMAT_JSON = 1 << 4,
+    FORMAT_TRACE = 1 << 5,
 };
 
 /* The edge for standing in for another tool. Either function may be NULL. */
@@ -31,8 +32,11 @@ struct adapter {
 /* It borrows all that it points to. */
 struct job {
     string_list operands; /* files, folders and URLs; never empty */
+    bool has_operands;    /* false if that is only the default */
+    const char *outfile; /* -o as typed, or NULL */
     const char *prefix;
     string_list metric_files; /* empty for the built-in ones */
+    string_list metric_names; /* the only ones to report; empty for all */
     const char *cpu_id;       /* or NULL for the recording's */
     unsigned formats;         /* of enum output_format */
     const char *from, *to;    /* as typed, or NULL */
@@ -51,6 +55,9 @@ struct job {
 
 /* Reads the operands, and takes each host's rows through the outputs. */
 bool pipeline_run(struct job *job, struct error *err);
+
+/* Reads only the headers, of the first host. Free the recording after a failure too. */
+bool pipeline_describe(const struct job *job, struct recording *recording, struct error *err);
 
 /* Something to do in place of one pipeline_run. Each is one line in main.c. */
 struct mode {

@@ -2,6 +2,9 @@
  * empty cell everywhere; no value is infinite. */
 #pragma once
 
+#include <float.h>
+#include <math.h>
+
 #include "postprocess/input/batch.h"
 
 struct metric;
@@ -52,11 +55,19 @@ struct results {
         *scopes; /* by scope number, so the system's is first if it has any */
     size_t scope_count;
     uint64_t interval_count, gap_count, reboot_count;
-    int64_t start_ns, end_ns; /* of the first and of the last interval, or TIME_UNKNOWN */
+    int64_t start_ns, end_ns; /* the first interval's start and the last one's end, or unknown */
     int64_t recorded_ns;      /* the sum of the intervals' lengths */
 };
+
+static inline double finite_or_empty(double value) { return fabs(value) <= DBL_MAX ? value : NAN; }
 
 static inline const struct summary *summary_of(const struct scope_summary *scope, size_t entity,
                                                size_t metric) {
     return &scope->summaries[entity * scope->metrics->count + metric];
+}
+
+/* NULL if the system has no metrics. */
+static inline const struct scope_summary *results_system(const struct results *results) {
+    bool found = results->scope_count > 0 && results->scopes->metrics->scope == SYSTEM_SCOPE;
+    return found ? results->scopes : NULL;
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "postprocess/input/cell_number.h"
 #include "postprocess/input/cell_time.h"
+#include "recording/writer.h"
 
 #define SEPARATORS ",;\t"
 #define BEFORE_HASH " \""
@@ -134,8 +135,16 @@ static bool take_end(struct metadata *self, struct error *err) {
 static bool take_fact(struct metadata *self, const char *key, struct error *err) {
     if (self->fields.used < 2) /* someone's comment */
         return true;
-    return keep(self, self->recording->facts.count, MOST_REMARKS, err) &&
-           (recording_add_fact(self->recording, key, rest(self, 1)) || error_no_memory(err));
+    if (!keep(self, self->recording->facts.count, MOST_REMARKS, err))
+        return false;
+    struct buffer csv = {0};
+    for (size_t i = 1; i < self->fields.used; i++) {
+        buffer_append_char(&csv, ',');
+        csv_append_text(&csv, value(self, i));
+    }
+    bool added = !csv.failed && recording_add_fact_as(self->recording, key, rest(self, 1), csv.data);
+    buffer_free(&csv);
+    return added || error_no_memory(err);
 }
 
 /* The line's own separator is the first after its key. If that is inside the quotes that open the

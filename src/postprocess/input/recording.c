@@ -8,16 +8,20 @@
 
 enum { MOST_DOUBTS = 50 };
 
-static bool pair_list_add(pair_list *list, const char *key, const char *value) {
-    struct pair pair = {.key = strdup(key), .value = strdup(value)};
-    struct pair *slot = pair.key && pair.value ? ARRAY_PUSH(list) : NULL;
-    if (slot) {
+static void pair_free(struct pair *pair) {
+    free(pair->key);
+    free(pair->value);
+    free(pair->csv);
+}
+
+static bool pair_list_add(pair_list *list, const char *key, const char *value, const char *csv) {
+    struct pair pair = {.key = strdup(key), .value = strdup(value), .csv = csv ? strdup(csv) : NULL};
+    struct pair *slot = pair.key && pair.value && !csv == !pair.csv ? ARRAY_PUSH(list) : NULL;
+    if (slot)
         *slot = pair;
-        return true;
-    }
-    free(pair.key);
-    free(pair.value);
-    return false;
+    else
+        pair_free(&pair);
+    return slot != NULL;
 }
 
 static struct pair *pair_with(const pair_list *list, const char *key) {
@@ -30,7 +34,7 @@ static struct pair *pair_with(const pair_list *list, const char *key) {
 bool pair_list_set(pair_list *list, const char *key, const char *value) {
     struct pair *pair = pair_with(list, key);
     if (!pair)
-        return pair_list_add(list, key, value);
+        return pair_list_add(list, key, value, NULL);
     char *copy = strdup(value);
     if (!copy)
         return false;
@@ -45,10 +49,8 @@ const char *pair_list_find(const pair_list *list, const char *key) {
 }
 
 void pair_list_free(pair_list *list) {
-    ARRAY_EACH(pair, list) {
-        free(pair->key);
-        free(pair->value);
-    }
+    ARRAY_EACH(pair, list)
+        pair_free(pair);
     free(list->items);
     *list = (pair_list){0};
 }
@@ -137,7 +139,23 @@ bool recording_set_constant(struct recording *self, const char *name, double val
 }
 
 bool recording_add_fact(struct recording *self, const char *key, const char *value) {
-    return pair_list_add(&self->facts, key, value);
+    return pair_list_add(&self->facts, key, value, NULL);
+}
+
+bool recording_add_fact_as(struct recording *self, const char *key, const char *value,
+                           const char *csv) {
+    return pair_list_add(&self->facts, key, value, csv);
+}
+
+void recording_drop_fact(struct recording *self, const char *key) {
+    size_t kept = 0;
+    ARRAY_EACH (fact, &self->facts) {
+        if (strcmp(fact->key, key) == 0)
+            pair_free(fact);
+        else
+            self->facts.items[kept++] = *fact;
+    }
+    self->facts.count = kept;
 }
 
 const char *recording_fact(const struct recording *self, const char *key) {
@@ -166,7 +184,7 @@ bool recording_add_skipped(struct recording *self, const char *name, const char 
     ARRAY_EACH(pair, &self->skipped)
         if (strcmp(pair->key, name) == 0 && strcmp(pair->value, reason) == 0)
             return true;
-    return pair_list_add(&self->skipped, name, reason);
+    return pair_list_add(&self->skipped, name, reason, NULL);
 }
 
 bool recording_add_doubt(struct recording *self, const char *format, ...) {

@@ -20,6 +20,7 @@ enum {
 
 struct pair {
     char *key, *value;
+    char *csv; /* of a fact from one of our files: its values as CSV, with a comma before each */
 };
 typedef ARRAY_OF(struct pair) pair_list;
 
@@ -75,6 +76,9 @@ bool recording_add_column(struct recording *self, const struct column *column, s
 bool recording_set_constant(struct recording *self, const char *name, double value);
 const struct constant *recording_constant(const struct recording *self, const char *name);
 bool recording_add_fact(struct recording *self, const char *key, const char *value);
+bool recording_add_fact_as(struct recording *self, const char *key, const char *value,
+                           const char *csv);
+void recording_drop_fact(struct recording *self, const char *key);
 const char *recording_fact(const struct recording *self, const char *key); /* the first, or NULL */
 /* These three ignore a repeat. */
 bool recording_add_mark(struct recording *self, int64_t time_ns, const char *text);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -11,6 +12,8 @@
 struct staging;
 
 struct staging *staging_new(struct error *err);
+/* Makes it an error for an output to replace this file. False when memory ran out. */
+bool staging_protect(struct staging *self, const struct stat *input);
 /* Where to create the file or folder that will become PREFIX followed by `suffix`. */
 bool staging_path(struct staging *self, const char *prefix, const char *suffix, char path[PATH_MAX],
                   struct error *err);
@@ -19,5 +22,7 @@ int staging_create(struct staging *self, const char *prefix, const char *suffix,
 /* Creates, writes and closes it. A buffer that `failed` is reported as lack of memory. */
 bool staging_write(struct staging *self, const char *prefix, const char *suffix,
                    const struct buffer *content, struct error *err);
+/* Says, from errno, that this file could not be written. Returns false. */
+bool staging_refuse(const char *prefix, const char *suffix, struct error *err);
 bool staging_commit(struct staging *self, struct error *err);
 void staging_free(struct staging *self); /* removes what was not committed; takes NULL */

@@ -1,0 +1,155 @@
+#include "postprocess/evaluate/program.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static size_t add(struct program *self, struct step step) {
+    char key[128];
+    snprintf(key, sizeof key, "%d %zu %zu %zu %a %zu %d", (int)step.op, step.operands[0],
+             step.operands[1], step.operands[2], step.number, step.column, step.of_system);
+    self->failed |=
+        self->steps.count == MOST_STEPS || !ARRAY_RESERVE(&self->steps, self->steps.count + 1);
+    size_t index = self->failed ? NOT_FOUND : names_add(&self->known, key);
+    if (index == self->steps.count)
+        self->steps.items[self->steps.count++] = step;
+    self->failed = index == NOT_FOUND;
+    return self->failed ? 0 : index;
+}
+
+size_t program_number(struct program *self, double number) {
+    return add(self, (struct step){.op = FORMULA_NUMBER, .number = number});
+}
+
+size_t program_input(struct program *self, size_t column, bool of_system) {
+    return add(self, (struct step){.op = FORMULA_INPUT, .column = column, .of_system = of_system});
+}
+
+size_t program_apply(struct program *self, enum formula_op op, const size_t operands[3]) {
+    if (self->failed)
+        return 0;
+    struct step step = {.op = op};
+    double numbers[3] = {0};
+    bool all_numbers = true;
+    for (size_t i = 0; i < formula_operand_count(op); i++) {
+        const struct step *operand = &self->steps.items[step.operands[i] = operands[i]];
+        bool is_number = operand->op == FORMULA_NUMBER;
+        if (is_number && isnan(operand->number) && (op != FORMULA_IF || i == 0))
+            return operands[i];
+        if (is_number && op == FORMULA_IF && i == 0)
+            return operands[operand->number != 0 ? 1 : 2];
+        all_numbers &= is_number;
+        numbers[i] = operand->number;
+    }
+    return all_numbers ? program_number(self, formula_apply(op, numbers)) : add(self, step);
+}
+
+void program_list_inputs(struct program *self, size_t step, index_list *inputs) {
+    bool *needed = self->failed ? NULL : calloc(step + 1, sizeof *needed);
+    if ((self->failed = !needed))
+        return;
+    needed[step] = true;
+    for (size_t i = step + 1; i-- > 0;)
+        for (size_t k = 0; needed[i] && k < formula_operand_count(self->steps.items[i].op); k++)
+            needed[self->steps.items[i].operands[k]] = true;
+    for (size_t i = 0; i <= step && !self->failed; i++) {
+        if (!needed[i] || self->steps.items[i].op != FORMULA_INPUT)
+            continue;
+        size_t *input = ARRAY_PUSH(inputs);
+        if (!(self->failed = !input))
+            *input = i;
+    }
+    free(needed);
+}
+
+/* Backwards, a step's slot is taken at its last use and is free again before the step itself. Inputs
+ * are filled before the run, so they and all else that is kept have slots of their own. */
+void program_finish(struct program *self) {
+    size_t *spare = self->failed ? NULL : malloc((self->steps.count + 1) * sizeof *spare);
+    size_t spare_count = 0;
+    if ((self->failed = !spare))
+        return;
+    ARRAY_EACH (step, &self->steps)
+        step->slot = step->kept ? self->slot_count++ : NOT_FOUND;
+    for (size_t i = self->steps.count; i-- > 0;) {
+        const struct step *step = &self->steps.items[i];
+        if (step->slot == NOT_FOUND)
+            continue;
+        for (size_t k = 0; k < formula_operand_count(step->op); k++) {
+            size_t *slot = &self->steps.items[step->operands[k]].slot;
+            if (*slot == NOT_FOUND)
+                *slot = spare_count > 0 ? spare[--spare_count] : self->slot_count++;
+        }
+        if (!step->kept)
+            spare[spare_count++] = step->slot;
+    }
+    free(spare);
+}
+
+bool program_equals(const struct program *self, const struct program *other) {
+    bool same = self->steps.count == other->steps.count;
+    for (size_t i = 0; same && i < self->steps.count; i++)
+        same = strcmp(self->known.list.items[i], other->known.list.items[i]) == 0 &&
+               self->steps.items[i].slot == other->steps.items[i].slot;
+    return same;
+}
+
+void program_free(struct program *self) {
+    free(self->steps.items);
+    names_free(&self->known);
+    *self = (struct program){0};
+}
+
+/* Loops with no branch and a fixed length, which the compiler turns into vector code. The values
+ * are formula_apply's. */
+#define EACH_LANE(value)                                                                           \
+    for (size_t i = 0; i < LANES; i++) {                                                           \
+        double a = first[i], b = second[i], c = third[i];                                          \
+        (void)a, (void)b, (void)c;                                                                 \
+        out[i] = (value);                                                                          \
+    }                                                                                              \
+    break
+#define UNLESS_EMPTY(value) (isunordered(a, b) ? NAN : (value))
+#define TRUTH(condition) UNLESS_EMPTY((condition) ? 1.0 : 0.0)
+
+static void run_step(const struct step *step, double *restrict out, const double *restrict first,
+                     const double *restrict second, const double *restrict third) {
+    double number = step->number;
+    switch (step->op) {
+        /* clang-format off */
+    case FORMULA_NUMBER:        EACH_LANE(number);
+    case FORMULA_NEGATE:        EACH_LANE(-a);
+    case FORMULA_NOT:           EACH_LANE(TRUTH(a == 0));
+    case FORMULA_ABS:           EACH_LANE(fabs(a));
+    case FORMULA_ADD:           EACH_LANE(a + b);
+    case FORMULA_SUBTRACT:      EACH_LANE(a - b);
+    case FORMULA_MULTIPLY:      EACH_LANE(a * b);
+    case FORMULA_DIVIDE:        EACH_LANE(a / (b == 0 ? NAN : b));
+    case FORMULA_MIN:           EACH_LANE(UNLESS_EMPTY(a < b ? a : b));
+    case FORMULA_MAX:           EACH_LANE(UNLESS_EMPTY(a > b ? a : b));
+    case FORMULA_LESS:          EACH_LANE(TRUTH(a < b));
+    case FORMULA_LESS_EQUAL:    EACH_LANE(TRUTH(a <= b));
+    case FORMULA_GREATER:       EACH_LANE(TRUTH(a > b));
+    case FORMULA_GREATER_EQUAL: EACH_LANE(TRUTH(a >= b));
+    case FORMULA_EQUAL:         EACH_LANE(TRUTH(a == b));
+    case FORMULA_NOT_EQUAL:     EACH_LANE(TRUTH(a != b));
+    case FORMULA_AND:           EACH_LANE(TRUTH((a != 0) & (b != 0)));
+    case FORMULA_OR:            EACH_LANE(TRUTH((a != 0) | (b != 0)));
+    case FORMULA_IF:            EACH_LANE(isnan(a) ? NAN : a != 0 ? b : c);
+    default:                    break;
+        /* clang-format on */
+    }
+}
+
+void program_run(const struct program *self, double *slots) {
+    static const double none[LANES];
+    ARRAY_EACH (step, &self->steps) {
+        if (step->slot == NOT_FOUND)
+            continue;
+        const double *operands[3] = {none, none, none};
+        for (size_t i = 0; i < formula_operand_count(step->op); i++)
+            operands[i] = program_lanes(self, slots, step->operands[i]);
+        run_step(step, slots + step->slot * LANES, operands[0], operands[1], operands[2]);
+    }
+}

@@ -1,0 +1,96 @@
+/* PREFIX.SCOPE.average.csv, and the run's side tables. */
+#include <stdio.h>
+
+#include "catalog/metrics.h"
+#include "postprocess/output/csv.h"
+#include "postprocess/output/number.h"
+#include "recording/writer.h"
+
+static void append_row(struct buffer *text, const struct metric *metric,
+                       const struct summary *summary) {
+    const double numbers[] = {summary->avg,  summary->p95,    summary->min,
+                              summary->max,  summary->mean,   summary->stddev,
+                              (double)summary->intervals, summary->coverage};
+    csv_append_text(text, metric->name);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        buffer_append_char(text, ',');
+        buffer_append_number(text, numbers[i]);
+    }
+    buffer_append_char(text, ',');
+    csv_append_text(text, metric->unit);
+    buffer_append_char(text, ',');
+    csv_append_text(text, metric->title);
+    buffer_append_char(text, '\n');
+}
+
+static bool has_values(const struct scope_summary *scope, size_t entity) {
+    for (size_t i = 0; i < scope->metrics->count; i++)
+        if (summary_of(scope, entity, i)->intervals > 0)
+            return true;
+    return false;
+}
+
+static bool write_scope(const struct run *run, const struct scope_summary *scope,
+                        struct error *err) {
+    const struct scope_metrics *metrics = scope->metrics;
+    bool has_ids = metrics->scope != SYSTEM_SCOPE;
+    struct buffer text = {0};
+    buffer_printf(&text, "%smetrics,avg,p95,min,max,mean,stddev,intervals,coverage,unit,title\n",
+                  has_ids ? "id," : "");
+    for (size_t entity = 0; entity < scope->entity_count; entity++) {
+        if (has_ids && !has_values(scope, entity))
+            continue;
+        for (size_t i = 0; i < metrics->count; i++) {
+            if (has_ids) {
+                csv_append_text(&text,
+                                recording_entity_in(run->recording, metrics->scope, entity)->id);
+                buffer_append_char(&text, ',');
+            }
+            append_row(&text, metrics->items[i].metric, summary_of(scope, entity, i));
+        }
+    }
+    char suffix[CSV_SUFFIX_SIZE];
+    bool written = staging_write(run->job->staging, run->prefix,
+                                 csv_suffix(metrics->name, ".average.csv", suffix), &text, err);
+    buffer_free(&text);
+    return written;
+}
+
+static bool write_side_table(const struct run *run, const struct side_table *table,
+                             struct error *err) {
+    size_t width = table->layout->column_count;
+    struct buffer text = {.failed = table->failed};
+    for (size_t i = 0; i < width + table->cells.count; i++) {
+        if (i < width)
+            csv_append_text(&text, table->layout->headings[i]);
+        else if (table->cells.items[i - width].text)
+            csv_append_text(&text, table->cells.items[i - width].text);
+        else
+            buffer_append_number(&text, table->cells.items[i - width].number);
+        buffer_append_char(&text, (i + 1) % width ? ',' : '\n');
+    }
+    char suffix[CSV_SUFFIX_SIZE];
+    snprintf(suffix, sizeof suffix, ".%s.csv", table->layout->name);
+    bool written = staging_write(run->job->staging, run->prefix, suffix, &text, err);
+    buffer_free(&text);
+    return written;
+}
+
+static void *average_open(struct run *run, struct error *err) { return (void)err, run; }
+
+static bool average_finish(void *state, const struct results *results, struct error *err) {
+    const struct run *run = state;
+    static const struct scope_metrics none = {.scope = SYSTEM_SCOPE, .name = SCOPE_SYSTEM};
+    if (!results_system(results) && !write_scope(run, &(struct scope_summary){.metrics = &none}, err))
+        return false;
+    for (size_t i = 0; i < results->scope_count; i++)
+        if (!write_scope(run, &results->scopes[i], err))
+            return false;
+    ARRAY_EACH (table, &run->side_tables)
+        if (!write_side_table(run, table, err))
+            return false;
+    return true;
+}
+
+const struct output average_csv_output = {
+    .wanted = csv_is_wanted, .open = average_open, .finish = average_finish};

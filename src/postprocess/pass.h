@@ -1,0 +1,23 @@
+/* One pass of a host's batches through its plans, its summaries and the job's outputs. */
+#pragma once
+
+#include "postprocess/evaluate/scopes.h"
+#include "postprocess/output/output.h"
+#include "postprocess/summary/tally.h"
+
+struct pass {
+    struct run *run;
+    const struct scopes *scopes;
+    ARRAY_OF(struct open_output) outputs;
+    struct evaluated_block block;
+    struct tally tallies[MOST_SCOPES];
+    uint64_t value_count;
+    struct scope_summary summaries[MOST_SCOPES];
+    struct results results;
+};
+
+/* Close it after a failure too. */
+bool pass_open(struct pass *self, struct run *run, const struct scopes *scopes, struct error *err);
+bool pass_add(struct pass *self, const struct batch *batch, struct error *err);
+bool pass_finish(struct pass *self, struct error *err); /* completes `results` */
+void pass_close(struct pass *self);                     /* takes a zeroed one, and leaves one */
