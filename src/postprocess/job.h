@@ -33,7 +33,7 @@ struct adapter {
 struct job {
     string_list operands; /* files, folders and URLs; never empty */
     bool has_operands;    /* false if that is only the default */
-    const char *outfile; /* -o as typed, or NULL */
+    const char *outfile;  /* -o as typed, or NULL */
     const char *prefix;
     string_list metric_files; /* empty for the built-in ones */
     string_list metric_names; /* the only ones to report; empty for all */

@@ -54,7 +54,8 @@ static void add_group(struct groups *groups, const struct option_group *group) {
 }
 
 static bool parse_command_line(int argc, char **argv, int *status) {
-    struct groups groups = {.items = {&input_options, &metric_options, &output_options}, .count = 3};
+    struct groups groups = {.items = {&input_options, &metric_options, &output_options},
+                            .count = 3};
     for (size_t i = 0; i < COUNT_OF(all_outputs); i++)
         add_group(&groups, all_outputs[i] ? all_outputs[i]->options : NULL);
     for (size_t i = 0; i < COUNT_OF(modes); i++)
@@ -106,8 +107,9 @@ static int run(struct job *job) {
         compat_adjust(job);
 
     interrupt_catch();
-    bool done = (job->staging = staging_new(&err)) && (mode ? mode->run : pipeline_run)(job, &err) &&
-                flush_results(&err) && interrupt_check(&err) && staging_commit(job->staging, &err);
+    bool done = (job->staging = staging_new(&err)) &&
+                (mode ? mode->run : pipeline_run)(job, &err) && flush_results(&err) &&
+                interrupt_check(&err) && staging_commit(job->staging, &err);
     staging_free(job->staging);
     job->outputs = NULL;
     if (done)

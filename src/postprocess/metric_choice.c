@@ -25,8 +25,8 @@ static bool find_cpu(const struct job *job, struct recording *recording, struct 
            error_no_memory(err);
 }
 
-bool job_load_metrics(const struct job *job, struct recording *recording, struct metric_set *metrics,
-                      struct error *err) {
+bool job_load_metrics(const struct job *job, struct recording *recording,
+                      struct metric_set *metrics, struct error *err) {
     for (size_t i = 0; i < job->constant_count; i++)
         if (!recording_set_constant(recording, job->constants[i].name, job->constants[i].value))
             return error_no_memory(err);
@@ -57,7 +57,8 @@ static bool want_matches(const char *pattern, const struct metric_set *metrics, 
                         : error_fix(err, "--list shows them");
 }
 
-bool *job_wanted_metrics(const struct job *job, const struct metric_set *metrics, struct error *err) {
+bool *job_wanted_metrics(const struct job *job, const struct metric_set *metrics,
+                         struct error *err) {
     bool *wanted = calloc(metrics->list.count + 1, sizeof *wanted);
     if (!wanted) {
         error_no_memory(err);

@@ -6,7 +6,8 @@
 
 /* Fills an empty set, and gives the recording the job's constants. Free the set after a failure
  * too. */
-bool job_load_metrics(const struct job *job, struct recording *recording, struct metric_set *metrics,
-                      struct error *err);
+bool job_load_metrics(const struct job *job, struct recording *recording,
+                      struct metric_set *metrics, struct error *err);
 /* By metric, whether outputs show it. The caller frees it; NULL on failure. */
-bool *job_wanted_metrics(const struct job *job, const struct metric_set *metrics, struct error *err);
+bool *job_wanted_metrics(const struct job *job, const struct metric_set *metrics,
+                         struct error *err);

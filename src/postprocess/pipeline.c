@@ -80,7 +80,8 @@ static bool take_batch(struct host_run *self, const struct batch *batch, bool *o
     return *outdated || pass_add(&self->pass, batch, err);
 }
 
-/* Once a plan is outdated the rest is only searched for columns, so the next reading is the last. */
+/* Once a plan is outdated the rest is only searched for columns, so the next reading is the last.
+ */
 static bool read_once(struct host_run *self, bool *outdated, struct error *err) {
     struct progress progress = progress_start(self->run.host ?: "reading");
     const struct batch *batch;

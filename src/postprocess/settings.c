@@ -19,8 +19,12 @@ static bool parse_formats(const char *text, void *target, struct error *err) {
     static const struct {
         const char *name;
         enum output_format format;
-    } formats[] = {{"csv", FORMAT_CSV},       {"xlsx", FORMAT_XLSX}, {"html", FORMAT_HTML},
-                   {"charts", FORMAT_CHARTS}, {"json", FORMAT_JSON}, {"trace", FORMAT_TRACE},
+    } formats[] = {{"csv", FORMAT_CSV},
+                   {"xlsx", FORMAT_XLSX},
+                   {"html", FORMAT_HTML},
+                   {"charts", FORMAT_CHARTS},
+                   {"json", FORMAT_JSON},
+                   {"trace", FORMAT_TRACE},
                    {"none", 0}};
     unsigned *chosen = target;
     if (!formats_given)
@@ -79,7 +83,8 @@ static const struct option_spec metric_specs[] = {
      .value = "FILE",
      .parse = parse_repeated,
      .target = &job.metric_files,
-     .help = "use these metrics in place of the built-in ones, which are called builtin; repeatable"},
+     .help =
+         "use these metrics in place of the built-in ones, which are called builtin; repeatable"},
     {.name = "metrics",
      .value = "NAME,...",
      .parse = parse_list,
@@ -110,7 +115,9 @@ static const struct option_spec output_specs[] = {
 };
 const struct option_group output_options = OPTION_GROUP("Output", output_specs);
 
-struct job *settings_job(void) { return &job; }
+struct job *settings_job(void) {
+    return &job;
+}
 
 static bool complete_prefix(struct error *err) {
     job.outfile = job.prefix == default_prefix ? NULL : job.prefix;

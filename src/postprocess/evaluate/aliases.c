@@ -70,7 +70,7 @@ double base_units_in(const char *unit) {
     static const struct {
         const char *name;
         double factor;
-    } units[] = {{"sec", 1e9},  {"msec", 1e6},    {"usec", 1e3},      {"Joules", 1e9},
+    } units[] = {{"sec", 1e9},  {"msec", 1e6},    {"usec", 1e3},   {"Joules", 1e9},
                  {"KiB", 1024}, {"MiB", 1 << 20}, {"GiB", 1 << 30}};
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (strcasecmp(unit, units[i].name) == 0)

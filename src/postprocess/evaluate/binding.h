@@ -20,7 +20,8 @@ struct column_index {
 /* Free it after a failure too, which is for lack of memory. */
 bool column_index_build(struct column_index *self, const struct recording *recording);
 void column_index_free(struct column_index *self);
-/* The column with the group's summed times, or NOT_FOUND. `prefix` is ENABLED_ or RUNNING_PREFIX. */
+/* The column with the group's summed times, or NOT_FOUND. `prefix` is ENABLED_ or RUNNING_PREFIX.
+ */
 size_t group_time_column(const struct recording *recording, const char *prefix, const char *group);
 
 /* The columns that one scope's rows hold. */

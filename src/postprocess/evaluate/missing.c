@@ -43,7 +43,8 @@ static const char *nearest_name(const struct inquiry *self, const struct metric 
     return nearest.best;
 }
 
-/* A column that the formula writes without its brackets, so that ref-cycles reads as ref - cycles. */
+/* A column that the formula writes without its brackets, so that ref-cycles reads as ref - cycles.
+ */
 static const char *hyphenated_name(const struct inquiry *self, const struct formula *formula,
                                    const char *name) {
     ARRAY_EACH (column, &self->recording->columns) {
@@ -75,8 +76,8 @@ static void warn_of_name(const struct inquiry *self, const struct metric *metric
     else if (meant)
         error_fix(&warning, "Did you mean [%s], in brackets?", meant);
     else if ((meant = nearest_name(self, metric, name)))
-        error_fix(&warning, formula_name_is_plain(meant) ? "Did you mean %s?" : "Did you mean [%s]?",
-                  meant);
+        error_fix(&warning,
+                  formula_name_is_plain(meant) ? "Did you mean %s?" : "Did you mean [%s]?", meant);
     log_error_as_warning(&warning);
 }
 

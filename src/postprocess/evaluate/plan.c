@@ -25,12 +25,12 @@ static size_t input_place(struct planner *self, size_t step_index) {
         return 0;
     struct step *step = &plan->program.steps.items[step_index];
     step->kept = true;
-    *input = (struct plan_input){
-        .step = step_index,
-        .column = step->column,
-        .of_system = step->of_system,
-        .is_gauge = step->column != SECONDS_COLUMN &&
-                    self->recording->columns.items[step->column].kind == COLUMN_GAUGE};
+    *input = (struct plan_input){.step = step_index,
+                                 .column = step->column,
+                                 .of_system = step->of_system,
+                                 .is_gauge = step->column != SECONDS_COLUMN &&
+                                             self->recording->columns.items[step->column].kind ==
+                                                 COLUMN_GAUGE};
     return plan->inputs.count - 1;
 }
 

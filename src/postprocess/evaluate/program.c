@@ -63,8 +63,8 @@ void program_list_inputs(struct program *self, size_t step, index_list *inputs) 
     free(needed);
 }
 
-/* Backwards, a step's slot is taken at its last use and is free again before the step itself. Inputs
- * are filled before the run, so they and all else that is kept have slots of their own. */
+/* Backwards, a step's slot is taken at its last use and is free again before the step itself.
+ * Inputs are filled before the run, so they and all else that is kept have slots of their own. */
 void program_finish(struct program *self) {
     size_t *spare = self->failed ? NULL : malloc((self->steps.count + 1) * sizeof *spare);
     size_t spare_count = 0;

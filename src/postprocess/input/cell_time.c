@@ -44,8 +44,8 @@ static bool finish_time(const struct tm *date, const char *at, int64_t *time_ns)
 /* Two times are possible when the forms disagree, as for 3/1/2026. Returns how many are. */
 static size_t read_date_and_time(const char *text, int64_t readings[2]) {
     static const char *const forms[] = {
-        "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%d.%m.%Y",     "%d.%m.%y",   "%m/%d/%Y", "%d/%m/%Y",
-        "%m/%d/%y", "%d/%m/%y", "%m-%d-%Y",  "%d-%m-%Y",     "%d %b %Y",   "%d-%b-%Y", "%d-%b-%y",
+        "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d",  "%d.%m.%Y",     "%d.%m.%y",     "%m/%d/%Y", "%d/%m/%Y",
+        "%m/%d/%y", "%d/%m/%y", "%m-%d-%Y",  "%d-%m-%Y",     "%d %b %Y",     "%d-%b-%Y", "%d-%b-%y",
         "%b %d %Y", "%Y%m%d",   "%b %d, %Y", "%a, %d %b %Y", "%a, %b %d, %Y"};
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(forms) && count < 2; i++) {

@@ -56,7 +56,7 @@ static const struct column *find_declared(const struct recording *declared, cons
     char wanted[LONGEST_NAME], other[LONGEST_NAME];
     squash(name, strlen(name), wanted);
     const struct column *found = NULL;
-    ARRAY_EACH(column, &declared->columns) {
+    ARRAY_EACH (column, &declared->columns) {
         if (tolower((unsigned char)column->name[0]) != (unsigned char)wanted[0] ||
             strcmp(squash(column->name, strlen(column->name), other), wanted) != 0)
             continue;

@@ -142,7 +142,8 @@ static bool take_fact(struct metadata *self, const char *key, struct error *err)
         buffer_append_char(&csv, ',');
         csv_append_text(&csv, value(self, i));
     }
-    bool added = !csv.failed && recording_add_fact_as(self->recording, key, rest(self, 1), csv.data);
+    bool added =
+        !csv.failed && recording_add_fact_as(self->recording, key, rest(self, 1), csv.data);
     buffer_free(&csv);
     return added || error_no_memory(err);
 }
@@ -173,10 +174,14 @@ bool metadata_take(struct metadata *self, char *line, struct error *err) {
         bool (*take)(struct metadata *self, struct error *err);
         bool anywhere;
     } kinds[] = {
-        {RECORDING_MAGIC, take_version, true}, {"start", take_start, false},
-        {"interval_ns", take_interval, false}, {"const", take_constant, false},
-        {"column", take_column, false},        {"entity", take_entity, true},
-        {"mark", take_mark, true},             {"skipped", take_skipped, true},
+        {RECORDING_MAGIC, take_version, true},
+        {"start", take_start, false},
+        {"interval_ns", take_interval, false},
+        {"const", take_constant, false},
+        {"column", take_column, false},
+        {"entity", take_entity, true},
+        {"mark", take_mark, true},
+        {"skipped", take_skipped, true},
         {"end", take_end, true},
     };
     const char *start = key_of(line);

@@ -58,7 +58,7 @@ static bool doubt(struct native *self, const char *what, struct error *err) {
 static bool name_lost_columns(struct native *self, struct error *err) {
     const char *first = NULL;
     size_t lost = 0;
-    ARRAY_EACH(column, &self->metadata.declared.columns)
+    ARRAY_EACH (column, &self->metadata.declared.columns)
         if (names_find(&self->recording->column_names, column->name) == NOT_FOUND && !lost++)
             first = column->name;
     return !lost ||
@@ -144,7 +144,8 @@ static void *native_open(struct stream *stream, struct recording *recording, str
         .saved = {.heading = &self->heading, .recording = recording, .file = stream_name(stream)},
         .read_size = FIRST_READ,
     };
-    if ((recording_init(&self->metadata.declared) || error_no_memory(err)) && read_header(self, err))
+    if ((recording_init(&self->metadata.declared) || error_no_memory(err)) &&
+        read_header(self, err))
         return self;
     native_close(self);
     return NULL;
@@ -294,8 +295,8 @@ static bool last_interval_is_committed(const struct native *self, const struct b
 /* A write can tear, and an interval's system row is written last. */
 static bool drop_torn_tail(struct native *self, struct batch *batch, struct error *err) {
     bool has_system_rows =
-        self->had_system_row ||
-        (self->interval_count == 1 && (self->was_cut || recording_fact(self->recording, "boot_id")));
+        self->had_system_row || (self->interval_count == 1 &&
+                                 (self->was_cut || recording_fact(self->recording, "boot_id")));
     if (batch->intervals.count > 0 && !self->metadata.has_end && has_system_rows &&
         !last_interval_is_committed(self, batch)) {
         batch_drop_last_interval(batch);

@@ -9,7 +9,7 @@ struct plain_row {
     const char *scope, *id; /* in the line */
 };
 
-/* `length` leaves out the line's end, after which STREAM_SLACK bytes must be readable. If it returns
- * true, it has put NULs in the line; if not, the line is as it was. */
+/* `length` leaves out the line's end, after which STREAM_SLACK bytes must be readable. If it
+ * returns true, it has put NULs in the line; if not, the line is as it was. */
 bool plain_row_parse(char *line, size_t length, struct plain_row *row, double *cells,
                      size_t cell_count);

@@ -15,7 +15,8 @@ static void pair_free(struct pair *pair) {
 }
 
 static bool pair_list_add(pair_list *list, const char *key, const char *value, const char *csv) {
-    struct pair pair = {.key = strdup(key), .value = strdup(value), .csv = csv ? strdup(csv) : NULL};
+    struct pair pair = {
+        .key = strdup(key), .value = strdup(value), .csv = csv ? strdup(csv) : NULL};
     struct pair *slot = pair.key && pair.value && !csv == !pair.csv ? ARRAY_PUSH(list) : NULL;
     if (slot)
         *slot = pair;
@@ -25,7 +26,7 @@ static bool pair_list_add(pair_list *list, const char *key, const char *value, c
 }
 
 static struct pair *pair_with(const pair_list *list, const char *key) {
-    ARRAY_EACH(pair, list)
+    ARRAY_EACH (pair, list)
         if (strcmp(pair->key, key) == 0)
             return pair;
     return NULL;
@@ -49,7 +50,7 @@ const char *pair_list_find(const pair_list *list, const char *key) {
 }
 
 void pair_list_free(pair_list *list) {
-    ARRAY_EACH(pair, list)
+    ARRAY_EACH (pair, list)
         pair_free(pair);
     free(list->items);
     *list = (pair_list){0};
@@ -65,7 +66,7 @@ bool recording_init(struct recording *self) {
 void recording_free(struct recording *self) {
     free(self->columns.items);
     names_free(&self->column_names);
-    ARRAY_EACH(constant, &self->constants)
+    ARRAY_EACH (constant, &self->constants)
         free(constant->name);
     free(self->constants.items);
     pair_list_free(&self->facts);
@@ -74,10 +75,10 @@ void recording_free(struct recording *self) {
         free(self->scopes[i].entities.items);
     }
     names_free(&self->scope_names);
-    ARRAY_EACH(entity, &self->entities)
+    ARRAY_EACH (entity, &self->entities)
         pair_list_free(&entity->attributes);
     free(self->entities.items);
-    ARRAY_EACH(mark, &self->marks)
+    ARRAY_EACH (mark, &self->marks)
         free(mark->text);
     free(self->marks.items);
     pair_list_free(&self->skipped);
@@ -114,7 +115,7 @@ bool recording_add_column(struct recording *self, const struct column *column, s
 }
 
 static struct constant *constant_named(const struct recording *self, const char *name) {
-    ARRAY_EACH(constant, &self->constants)
+    ARRAY_EACH (constant, &self->constants)
         if (strcasecmp(constant->name, name) == 0)
             return constant;
     return NULL;
@@ -181,7 +182,7 @@ bool recording_add_mark(struct recording *self, int64_t time_ns, const char *tex
 }
 
 bool recording_add_skipped(struct recording *self, const char *name, const char *reason) {
-    ARRAY_EACH(pair, &self->skipped)
+    ARRAY_EACH (pair, &self->skipped)
         if (strcmp(pair->key, name) == 0 && strcmp(pair->value, reason) == 0)
             return true;
     return pair_list_add(&self->skipped, name, reason, NULL);

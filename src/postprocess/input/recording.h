@@ -49,7 +49,7 @@ struct scope {
 struct recording {
     const char *format;  /* the input format's name */
     bool imported;       /* from another tool: names and units are that tool's */
-    bool kinds_lost; /* nothing says which columns are gauges */
+    bool kinds_lost;     /* nothing says which columns are gauges */
     int64_t start_ns;    /* or TIME_UNKNOWN */
     int64_t interval_ns; /* the nominal length, or TIME_UNKNOWN */
 
@@ -63,7 +63,7 @@ struct recording {
     struct scope scopes[MOST_SCOPES];
     ARRAY_OF(struct entity) entities;
     ARRAY_OF(struct mark) marks; /* in order of time */
-    pair_list skipped;  /* name and reason */
+    pair_list skipped;           /* name and reason */
     string_list doubts; /* about the data, such as a dropped tail; the pipeline prints them */
     struct names texts; /* holds units and groups */
 };

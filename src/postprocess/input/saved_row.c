@@ -22,10 +22,11 @@ static bool read_number(struct saved_rows *self, size_t field, const char *name,
     if (!self->style.rounded || self->said_rounded)
         return true;
     self->said_rounded = true;
-    return recording_add_doubt(self->recording,
-                               "%s:%zu: numbers such as %s (column %s) seem to have been rounded by "
-                               "a spreadsheet; results are only as exact as they are",
-                               self->file, line_number, text, name) ||
+    return recording_add_doubt(
+               self->recording,
+               "%s:%zu: numbers such as %s (column %s) seem to have been rounded by "
+               "a spreadsheet; results are only as exact as they are",
+               self->file, line_number, text, name) ||
            error_no_memory(err);
 }
 

@@ -15,8 +15,8 @@ struct saved_rows {
     bool said_rounded, said_short;
 };
 
-/* Fills `row`, which is valid until the next call, and the recording's `cells`. `row->scope` is NULL
- * for a line with nothing in it. `row->time_ns` must hold a time close by, or TIME_UNKNOWN. The
- * caller fills in the error's place. */
+/* Fills `row`, which is valid until the next call, and the recording's `cells`. `row->scope` is
+ * NULL for a line with nothing in it. `row->time_ns` must hold a time close by, or TIME_UNKNOWN.
+ * The caller fills in the error's place. */
 bool saved_row_parse(struct saved_rows *self, const char *line, size_t line_number,
                      struct plain_row *row, double *cells, struct error *err);

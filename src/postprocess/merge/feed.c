@@ -9,8 +9,9 @@ bool feed_open(struct feed *self, const struct files *files, const struct host *
     if (!timeline_open(&self->timeline, files, host, err))
         return false;
     if (job->resample_ns && recording->kinds_lost) {
-        error_set(err, "--resample", "the recording's # lines were lost, so nothing says which "
-                                     "columns are counters that may be summed");
+        error_set(err, "--resample",
+                  "the recording's # lines were lost, so nothing says which "
+                  "columns are counters that may be summed");
         return error_fix(err, "Copy those lines from the original");
     }
     if (job->resample_ns && job->resample_ns > recording->interval_ns)

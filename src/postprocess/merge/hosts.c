@@ -113,7 +113,8 @@ static bool label_hosts(const struct survey *self) {
     bool done = true;
     for (size_t i = 0; done && i < self->hosts->count; i++) {
         label_for(self->host_keys.list.items[i], false, label);
-        done = names_add(names_find(&seen, label) == NOT_FOUND ? &seen : &shared, label) != NOT_FOUND;
+        done =
+            names_add(names_find(&seen, label) == NOT_FOUND ? &seen : &shared, label) != NOT_FOUND;
     }
     for (size_t i = 0; done && i < self->hosts->count; i++) {
         const char *key = self->host_keys.list.items[i];

@@ -11,7 +11,8 @@ struct moment moment_of(const struct recording *recording, const struct batch *b
     struct moment moment = {
         .time_ns = interval->time_ns,
         .uptime_ns = TIME_UNKNOWN,
-        .length_ns = batch->rows.items[system == NOT_FOUND ? interval->first_row : system].length_ns};
+        .length_ns =
+            batch->rows.items[system == NOT_FOUND ? interval->first_row : system].length_ns};
     if (system != NOT_FOUND && column != NOT_FOUND) {
         double uptime_ns = batch_cells(batch, system)[column];
         if (uptime_ns >= 0 && uptime_ns < 2 * LONGEST_INTERVAL_NS)

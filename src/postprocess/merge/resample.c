@@ -92,8 +92,9 @@ bool resampler_take(struct resampler *self, const struct batch *batch, struct ba
         return true;
     return close_period(self, out, err) &&
            (!self->lost_cells ||
-            recording_add_doubt(self->recording, "--resample leaves a counter empty for a period in "
-                                                 "part of which it was not measured") ||
+            recording_add_doubt(self->recording,
+                                "--resample leaves a counter empty for a period in "
+                                "part of which it was not measured") ||
             error_no_memory(err));
 }
 

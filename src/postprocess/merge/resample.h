@@ -8,8 +8,8 @@ struct resampler {
     struct recording *recording;
     int64_t period_ns;
 
-    struct batch open; /* the period that is being summed */
-    int64_t end_ns;    /* its end: a time, or an elapsed time where there are none */
+    struct batch open;       /* the period that is being summed */
+    int64_t end_ns;          /* its end: a time, or an elapsed time where there are none */
     ARRAY_OF(size_t) row_of; /* by entity: its row in `open`, if that row is indeed this entity's */
     bool lost_cells;
 };

@@ -21,9 +21,10 @@ static bool read_headers(struct timeline *self, struct error *err) {
         self->bytes_in_all += part->file->size;
         cursor_close(self->opened);
         self->opened = cursor_open(self->files, part, err);
-        if (self->opened ? !description_add_header(&self->recording, &self->opened->reader.recording,
-                                                   part->file->name, err)
-                         : !may_do_without(self, part, err))
+        if (self->opened
+                ? !description_add_header(&self->recording, &self->opened->reader.recording,
+                                          part->file->name, err)
+                : !may_do_without(self, part, err))
             return false;
     }
     if (self->host->parts.count > 1) {
@@ -38,7 +39,8 @@ static bool retire(struct timeline *self, size_t index, struct error *err) {
     bool added = description_add_remarks(&self->recording, &cursor->reader.recording, err);
     self->pass.bytes_done += cursor->part->file->size;
     cursor_close(cursor);
-    memmove(cursors + index, cursors + index + 1, (--self->cursors.count - index) * sizeof *cursors);
+    memmove(cursors + index, cursors + index + 1,
+            (--self->cursors.count - index) * sizeof *cursors);
     return added;
 }
 

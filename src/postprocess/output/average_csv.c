@@ -8,9 +8,14 @@
 
 static void append_row(struct buffer *text, const struct metric *metric,
                        const struct summary *summary) {
-    const double numbers[] = {summary->avg,  summary->p95,    summary->min,
-                              summary->max,  summary->mean,   summary->stddev,
-                              (double)summary->intervals, summary->coverage};
+    const double numbers[] = {summary->avg,
+                              summary->p95,
+                              summary->min,
+                              summary->max,
+                              summary->mean,
+                              summary->stddev,
+                              (double)summary->intervals,
+                              summary->coverage};
     csv_append_text(text, metric->name);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         buffer_append_char(text, ',');
@@ -81,7 +86,8 @@ static void *average_open(struct run *run, struct error *err) { return (void)err
 static bool average_finish(void *state, const struct results *results, struct error *err) {
     const struct run *run = state;
     static const struct scope_metrics none = {.scope = SYSTEM_SCOPE, .name = SCOPE_SYSTEM};
-    if (!results_system(results) && !write_scope(run, &(struct scope_summary){.metrics = &none}, err))
+    if (!results_system(results) &&
+        !write_scope(run, &(struct scope_summary){.metrics = &none}, err))
         return false;
     for (size_t i = 0; i < results->scope_count; i++)
         if (!write_scope(run, &results->scopes[i], err))

@@ -29,8 +29,9 @@ static double scale(double size, int exponent) {
     return shift >= 0 ? size * powers[shift] : size / powers[-shift];
 }
 
-/* Finds the leading DIGITS digits and the exponent of the first. Scaling rounds once, by up to 1/16000
- * of the last digit; false if that could change which way it goes, or if the size is extreme. */
+/* Finds the leading DIGITS digits and the exponent of the first. Scaling rounds once, by up to
+ * 1/16000 of the last digit; false if that could change which way it goes, or if the size is
+ * extreme. */
 static bool find_digits(double size, uint64_t *digits, int *exponent) {
     uint64_t bits;
     memcpy(&bits, &size, sizeof bits);

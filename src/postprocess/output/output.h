@@ -12,7 +12,7 @@ struct run {
     const struct recording *recording; /* all of the host's files, merged */
     const struct metric_set *metrics;
     const char *prefix;       /* the job's, with ".HOST" after it if there are several hosts */
-    const char *host; /* that HOST, or NULL */
+    const char *host;         /* that HOST, or NULL */
     size_t host_count;        /* in the job */
     const string_list *paths; /* the host's files on this machine, to find what lies beside them */
     side_table_list side_tables;

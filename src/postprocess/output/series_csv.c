@@ -60,7 +60,8 @@ static bool start_file(struct series_csv *self, const struct scope_metrics *metr
     if (fd < 0)
         return false;
     struct buffer heading = {0};
-    buffer_append_text(&heading, metrics->scope == SYSTEM_SCOPE ? "time,seconds" : "time,seconds,id");
+    buffer_append_text(&heading,
+                       metrics->scope == SYSTEM_SCOPE ? "time,seconds" : "time,seconds,id");
     for (size_t i = 0; i < metrics->count; i++) {
         buffer_append_char(&heading, ',');
         csv_append_text(&heading, metrics->items[i].metric->name);

@@ -72,8 +72,8 @@ static void remove_tree(const char *path) {
 
 static bool make_side(const char *hidden, const char *side) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", hidden, side);
-    return mkdir(path, S_IRWXU) == 0;
+    return snprintf(path, sizeof path, "%s/%s", hidden, side) < PATH_MAX &&
+           mkdir(path, S_IRWXU) == 0;
 }
 
 static bool add_hidden_folder(struct staging *self, const char *target, struct error *err) {
@@ -131,7 +131,8 @@ bool staging_refuse(const char *prefix, const char *suffix, struct error *err) {
     return error_errno(err, target, "write it");
 }
 
-int staging_create(struct staging *self, const char *prefix, const char *suffix, struct error *err) {
+int staging_create(struct staging *self, const char *prefix, const char *suffix,
+                   struct error *err) {
     char path[PATH_MAX];
     if (!staging_path(self, prefix, suffix, path, err))
         return -1;
@@ -173,7 +174,8 @@ static bool has_ending_of(const string_list *names, const char *name) {
     return false;
 }
 
-/* A folder is replaced, so that no stale chart stays. Files of other kinds in it are someone's own. */
+/* A folder is replaced, so that no stale chart stays. Files of other kinds in it are someone's own.
+ */
 static void keep_foreign_files(const char *old, const char *target) {
     string_list before = {0}, after = {0};
     if (list_folder(AT_FDCWD, &before, "%s", old) && list_folder(AT_FDCWD, &after, "%s", target))

@@ -14,7 +14,7 @@ static size_t keep_held(const double *values, const size_t *rows, size_t count, 
     for (size_t i = 0; i < count; i++) {
         size_t row = rows[i];
         kept[kept_count] = row;
-        kept_count += !isnan(values[row]);
+        kept_count += isnan(values[row]) ? 0 : 1;
     }
     return kept_count;
 }
@@ -55,7 +55,8 @@ void average_add(const struct plan *plan, size_t basis, const double *const *inp
     }
 }
 
-/* A gauge that never moved must average to itself, or `cpus == 2` would fail by a rounding error. */
+/* A gauge that never moved must average to itself, or `cpus == 2` would fail by a rounding error.
+ */
 static double weighted_mean(double sum, double weight) {
     double mean = sum / weight, whole = nearbyint(mean);
     return fabs(mean - whole) <= 1e-11 * fabs(whole) ? whole : mean;

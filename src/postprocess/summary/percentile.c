@@ -122,8 +122,8 @@ static void select_pair(const struct distribution *self, double fraction, size_t
             pair[1] = scratch[i];
 }
 
-bool distribution_percentile(const struct distribution *self, double fraction,
-                             number_list *scratch, double *result) {
+bool distribution_percentile(const struct distribution *self, double fraction, number_list *scratch,
+                             double *result) {
     double place = fraction * (double)(self->count - 1), pair[2];
     size_t rank = (size_t)place;
     if (self->buckets) {

@@ -17,6 +17,6 @@ typedef ARRAY_OF(double) number_list;
 bool distribution_add(struct distribution *self, const double *values, size_t count);
 bool distribution_condense(struct distribution *self);
 /* It must hold a value. `scratch` is memory to use again. */
-bool distribution_percentile(const struct distribution *self, double fraction,
-                             number_list *scratch, double *result);
+bool distribution_percentile(const struct distribution *self, double fraction, number_list *scratch,
+                             double *result);
 void distribution_free(struct distribution *self); /* leaves it empty */

@@ -73,7 +73,7 @@ static bool add_values(struct series *series, const double *values, const bool *
         size_t held = 0;
         for (; i < count && held < GATHERED_VALUES && is_short[rows[i]] == are_short; i++) {
             gathered[held] = values[rows[i]];
-            held += !isnan(gathered[held]);
+            held += isnan(gathered[held]) ? 0 : 1;
         }
         if (!series_add(series, gathered, held, are_short))
             return false;
