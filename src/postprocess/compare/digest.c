@@ -95,7 +95,7 @@ static void add_scope(struct digest *self, const struct subject *subject,
 }
 
 static bool always_differs(const char *key) {
-    static const char *const keys[] = {"start", "end", "boot_id", "boot_time", "host_id"};
+    static const char *const keys[] = {"start", "end", "boot_id", "host_id", "command"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (strcmp(keys[i], key) == 0)
             return true;

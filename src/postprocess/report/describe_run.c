@@ -1,5 +1,6 @@
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "postprocess/document/table.h"
@@ -8,6 +9,12 @@
 #include "postprocess/report/describe.h"
 
 enum { MOST_MARKS = 200, MOST_DOUBTS = 20, MOST_FACTS = 2000 };
+
+static void add_pair(struct table *table, const char *key, const char *value) {
+    table_add_row(table, (struct table_row){0});
+    table_add_text(table, key);
+    table_add_text(table, value);
+}
 
 static void add_title(const struct subject *self) {
     static const char *const telling_facts[] = {"instance_type", "cpu_model", "kernel"};
@@ -26,7 +33,8 @@ static void add_title(const struct subject *self) {
     for (size_t i = 0; i < COUNT_OF(telling_facts); i++) {
         const char *fact = recording_fact(self->run->recording, telling_facts[i]);
         if (fact && *fact)
-            text = document_text(document, "%s; %s", text, fact);
+            text = document_text(document, "%s; %s%s", text,
+                                 strcmp(telling_facts[i], "kernel") == 0 ? "Linux " : "", fact);
     }
     document->subtitle = text;
 }
@@ -57,9 +65,7 @@ static void add_marks(const struct subject *self) {
     table_add_column(table, (struct table_column){.title = "Time"});
     ARRAY_EACH (mark, &document->marks) {
         char time[TIMESTAMP_SIZE];
-        table_add_row(table, (struct table_row){0});
-        table_add_text(table, mark->text);
-        table_add_text(table, timestamp_format(mark->time_ns, time));
+        add_pair(table, mark->text, timestamp_format(mark->time_ns, time));
     }
 }
 
@@ -91,31 +97,42 @@ static void add_notes(const struct subject *self) {
     DOCUMENT_APPEND(document, &document->notes, "Made by Countertop " COUNTERTOP_VERSION ".");
 }
 
-static struct table *add_pairs(struct document *document, const char *title, const char *key,
-                               const char *value, const pair_list *pairs) {
+static struct table *start_pairs(struct document *document, const char *title, const char *key,
+                                 const char *value) {
     struct table *table = table_add(
         document, (struct table){.title = title, .section = "Machine", .media = IN_FILES});
     table_add_column(table, (struct table_column){.title = key});
     table_add_column(table, (struct table_column){.title = value});
-    for (size_t i = 0; i < pairs->count && i < MOST_FACTS; i++) {
-        table_add_row(table, (struct table_row){0});
-        table_add_text(table, pairs->items[i].key);
-        table_add_text(table, pairs->items[i].value);
-    }
     return table;
+}
+
+/* One row for each run of names that share a reason: a missing PMU is behind dozens. */
+static void add_skipped(struct document *document, const pair_list *skipped) {
+    struct table *table = start_pairs(document, "Not recorded", "Names", "Reason");
+    struct buffer names = {0};
+    size_t count = skipped->count < MOST_FACTS ? skipped->count : MOST_FACTS;
+    for (const struct pair *it = skipped->items; count--; it++) {
+        buffer_printf(&names, "%s%s", names.length ? ", " : "", it->key);
+        if (count && strcmp(it->value, it[1].value) == 0)
+            continue;
+        document->failed |= names.failed;
+        add_pair(table, buffer_text(&names), it->value);
+        buffer_clear(&names);
+    }
+    buffer_free(&names);
 }
 
 static void add_machine(const struct subject *self) {
     const struct recording *recording = self->run->recording;
-    struct table *table = add_pairs(self->document, "Machine", "Fact", "Value", &recording->facts);
-    ARRAY_EACH (constant, &recording->constants) {
+    struct table *table = start_pairs(self->document, "Machine", "Fact", "Value");
+    for (size_t i = 0; i < recording->facts.count && i < MOST_FACTS; i++)
+        add_pair(table, recording->facts.items[i].key, recording->facts.items[i].value);
+    ARRAY_EACH(constant, &recording->constants) {
         char value[NUMBER_ROOM];
         *write_number(value, constant->value) = '\0';
-        table_add_row(table, (struct table_row){0});
-        table_add_text(table, constant->name);
-        table_add_text(table, value);
+        add_pair(table, constant->name, value);
     }
-    add_pairs(self->document, "Not recorded", "Name", "Reason", &recording->skipped);
+    add_skipped(self->document, &recording->skipped);
 }
 
 void describe_run(const struct subject *self) {

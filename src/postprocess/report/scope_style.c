@@ -26,6 +26,7 @@ static const struct scope_style styles[] = {
     {.scope = SCOPE_DISK, .one = "disk", .many = "Disks", .section = "Disk"},
     {.scope = SCOPE_FS, .one = "mount", .many = "Filesystems", .section = "Filesystems"},
     {.scope = SCOPE_SENSOR, .one = "sensor", .many = "Sensors", .section = "Power"},
+    {.scope = SCOPE_IDLE, .one = "state", .many = "Idle states", .section = "Power"},
     {.scope = SCOPE_TRAFFIC,
      .one = "class",
      .many = "Traffic classes",
