@@ -53,9 +53,9 @@ static bool sched_check_usage(const struct context *context, struct error *err) 
     return error_fix(err, "Name one with --sched-output, or use --sched=summary");
 }
 
-/* --check and --list show the signals unasked, but not for another machine's files. */
 static bool sched_requested(const struct context *context) {
-    return sched_request.signals || (context->checking && !context->foreign_root);
+    (void)context;
+    return sched_request.signals;
 }
 
 static void try_signals(struct sched *self, const struct btf *types) {
@@ -137,11 +137,9 @@ static void sched_close(void *state) {
 }
 
 static void *sched_open(struct context *context, struct error *err) {
-    struct sched *self = calloc(1, sizeof *self);
-    if (!self) {
-        error_no_memory(err);
+    struct sched *self = source_state(sizeof *self, err);
+    if (!self)
         return NULL;
-    }
     self->context = context;
     self->request = sched_request;
     if (!self->request.signals)
@@ -155,10 +153,7 @@ static void *sched_open(struct context *context, struct error *err) {
         self->columns[self->column_count++] = (struct column)COUNTER("sched_events", "count");
         self->columns[self->column_count++] = (struct column)COUNTER("sched_lost", "count");
     }
-    if (report_verdicts(self, err))
-        return self;
-    sched_close(self);
-    return NULL;
+    return source_opened(self, report_verdicts(self, err), sched_close);
 }
 
 static struct column_list sched_describe(const void *state) {
@@ -200,10 +195,8 @@ static bool sched_sample(void *state, struct rows *rows, struct error *err) {
     size_t first = self->column_count - EVENT_COLUMN_COUNT;
     row_set(rows_system(rows), first + WRITTEN, self->context->baseline ? 0 : counts.written);
     row_set(rows_system(rows), first + LOST, self->context->baseline ? 0 : counts.lost);
-    if ((self->told_of_stop = counts.stopped)) {
-        log_error_as_warning(&counts.why);
+    if ((self->told_of_stop = counts.stopped))
         *err = counts.why;
-    }
     return !self->told_of_stop;
 }
 
@@ -214,6 +207,7 @@ const struct source sched_source = {.name = "sched",
                                     .check_usage = sched_check_usage,
                                     .requested = sched_requested,
                                     .only_on_request = true,
+                                    .checked_unasked = true,
                                     .open = sched_open,
                                     .describe = sched_describe,
                                     .explain = sched_explain,

@@ -33,9 +33,9 @@ struct subject {
 };
 
 static __always_inline struct memory *memory_of(const struct sched_avg *avg) {
-    __u64 address = (__u64)avg;
-    /* Through the stack and a helper, which makes the verifier see a number and no pointer. */
-    bpf_probe_read_kernel(&address, sizeof address, &avg);
+    /* The verifier lets no pointer be multiplied, but the distance between two is a number. */
+    __u64 address = (const char *)avg - (const char *)&recording;
+    asm volatile("" : "+r"(address));
     __u32 index = address * 0x9e3779b97f4a7c15 >> (64 - MEMORY_BITS);
     struct memory *memory = bpf_map_lookup_elem(&memories, &index);
     if (memory && memory->owner != address)

@@ -1,0 +1,83 @@
+"""How much --sched slows a load that does nothing but switch, beside `perf sched record`.
+
+The bare figure drifts, so each short run is paired with a bare one, and the median of the ratios is
+taken. The load has one CPU to itself, and the recorder another. Of collect's other sources
+only `cpu` runs, so that the figure is that of --sched. Needs root.
+"""
+import argparse
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+BUILD = Path(os.environ.get("COUNTERTOP_BUILD", Path(__file__).resolve().parents[1] / "build"))
+TURNS = 20_000
+SUMMARY, EVENTS, PERF = "--sched=summary", "--sched=switch,wakeup,pelt", "perf sched record"
+
+
+def command(recorder: str, load: str) -> list[str]:
+    if recorder == PERF:
+        mount = "mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null"
+        return ["unshare", "-m", "sh", "-c", f"{mount}; exec {PERF} -q -o perf.data -- {load}"]
+    return [str(BUILD / "collect"), "-q", "--sources", "cpu", recorder, "--app", load]
+
+
+def microseconds_a_turn(words: list[str], cpu: int, folder: Path) -> float:
+    printed = subprocess.run(["taskset", "-c", str(cpu), *words], cwd=folder, check=True,
+                             stdout=subprocess.PIPE, text=True).stdout
+    found = re.search(r"([0-9.]+) usecs/op", printed)
+    assert found, printed
+    return float(found[1])
+
+
+def check_and_remove_outputs(recorder: str, folder: Path) -> None:
+    """A recorder that dropped events would look cheap."""
+    if recorder == EVENTS:
+        events = (folder / "perfstat.sched.csv").read_bytes()
+        assert b",lost," not in events and events.count(b",switch,") >= TURNS, "events were lost"
+    if recorder == SUMMARY:
+        assert "sched_delays" in (folder / "perfstat.csv").read_text(), "the summary was skipped"
+    for path in folder.iterdir():
+        path.unlink()
+
+
+def measure(pairs: int, folder: Path) -> dict[str, list[float]]:
+    """Each recorder's slowdowns, in percent."""
+    recorder_cpu, *_, load_cpu = sorted(os.sched_getaffinity(0))
+    load = f"taskset -c {load_cpu} perf bench sched pipe -l {TURNS}"
+    slowdowns: dict[str, list[float]] = {SUMMARY: [], EVENTS: [], PERF: []}
+    for pair in range(pairs):
+        for recorder, found in slowdowns.items():
+            runs = {"bare": load.split(), "recorded": command(recorder, load)}
+            times = {name: microseconds_a_turn(runs[name], recorder_cpu, folder)
+                     for name in sorted(runs, reverse=pair % 2 == 1)}
+            check_and_remove_outputs(recorder, folder)
+            found.append(100 * (times["recorded"] / times["bare"] - 1))
+    return slowdowns
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--pairs", type=int, default=30)
+    pairs = parser.parse_args().pairs
+    if os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2:
+        sys.exit("bench/sched.py needs root and two CPUs")
+    with tempfile.TemporaryDirectory() as folder:
+        slowdowns = measure(pairs, Path(folder))
+    medians = {recorder: statistics.median(found) for recorder, found in slowdowns.items()}
+    targets = {SUMMARY: 5, EVENTS: medians[PERF] / 2}
+    print(f"Slowdown of `perf bench sched pipe -l {TURNS}`: median of {pairs} pairs (quartiles)")
+    for recorder, found in slowdowns.items():
+        low, _, high = statistics.quantiles(found)
+        line = f"  {recorder:<28}{medians[recorder]:5.1f}% ({low:.1f} to {high:.1f})"
+        if recorder in targets:
+            verdict = "met" if medians[recorder] < targets[recorder] else "MISSED"
+            line += f"   target: under {targets[recorder]:.1f}%, {verdict}"
+        print(line)
+
+
+if __name__ == "__main__":
+    main()
