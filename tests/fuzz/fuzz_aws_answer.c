@@ -1,0 +1,22 @@
+/* Whatever a store, STS or a metadata service may answer. */
+#include "s3/listing.h"
+#include "s3/refusal.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
+    struct http_answer answer = {.status = 400};
+    buffer_append(&answer.body, bytes, length);
+    const char *text = buffer_text(&answer.body);
+    struct error err;
+    struct aws_keys keys;
+    struct listing listing;
+    aws_keys_from_json(&keys, text, "fuzz", &err);
+    aws_keys_from_xml(&keys, text, "fuzz", &err);
+    refusal_explain(&(struct http_request){.place = "fuzz"}, &answer, &err);
+    if (listing_parse(&listing, text, "fuzz", &err))
+        ARRAY_EACH (object, &listing.objects)
+            if (!object->key)
+                __builtin_trap();
+    listing_free(&listing);
+    buffer_free(&answer.body);
+    return 0;
+}
