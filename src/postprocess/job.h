@@ -39,6 +39,7 @@ struct job {
     string_list metric_names; /* the only ones to report; empty for all */
     const char *cpu_id;       /* or NULL for the recording's */
     unsigned formats;         /* of enum output_format */
+    bool formats_given;       /* they are not just the default */
     const char *from, *to;    /* as typed, or NULL */
     int64_t resample_ns;      /* or 0 */
     bool follow;

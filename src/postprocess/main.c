@@ -8,13 +8,14 @@
 #include "postprocess/interrupt.h"
 #include "postprocess/list.h"
 #include "postprocess/output/csv.h"
+#include "postprocess/output/follow.h"
+#include "postprocess/output/merged.h"
 #include "postprocess/settings.h"
 
 #define WEAK __attribute__((weak))
 extern const struct output sched_output WEAK, plot_output WEAK, report_output WEAK,
-    raw_events_output WEAK, merged_output WEAK;
-extern const struct mode sql_mode WEAK, compare_mode WEAK, perfspect_mode WEAK, follow_mode WEAK,
-    merge_mode WEAK;
+    raw_events_output WEAK;
+extern const struct mode sql_mode WEAK, compare_mode WEAK, perfspect_mode WEAK;
 extern const struct option_group perfspect_options WEAK;
 bool compat_prepare(int *argc, char ***argv, struct error *err) WEAK;
 void compat_adjust(struct job *job) WEAK;

@@ -12,10 +12,10 @@ struct open_output {
     void *state;
 };
 
-bool pass_open(struct pass *self, struct run *run, const struct scopes *scopes, struct error *err) {
+bool pass_open(struct pass *self, struct run *run, struct error *err) {
     const struct job *job = run->job;
     *self = (struct pass){.run = run,
-                          .scopes = scopes,
+
                           .results = {.start_ns = TIME_UNKNOWN, .end_ns = TIME_UNKNOWN}};
     if (!ARRAY_RESERVE(&self->outputs, job->output_count))
         return error_no_memory(err);
@@ -74,7 +74,7 @@ bool pass_add(struct pass *self, const struct batch *batch, struct error *err) {
         if (open->output->batch && !open->output->batch(open->state, batch, err))
             return false;
     for (size_t scope = 0; scope < MOST_SCOPES; scope++) {
-        const struct plan *plan = scopes_plan_of(self->scopes, scope);
+        const struct plan *plan = scopes_plan_of(self->run->scopes, scope);
         if (plan && !add_scope(self, plan, batch, err))
             return false;
     }

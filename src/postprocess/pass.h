@@ -7,7 +7,6 @@
 
 struct pass {
     struct run *run;
-    const struct scopes *scopes;
     ARRAY_OF(struct open_output) outputs;
     struct evaluated_block block;
     struct tally tallies[MOST_SCOPES];
@@ -17,7 +16,7 @@ struct pass {
 };
 
 /* Close it after a failure too. */
-bool pass_open(struct pass *self, struct run *run, const struct scopes *scopes, struct error *err);
+bool pass_open(struct pass *self, struct run *run, struct error *err);
 bool pass_add(struct pass *self, const struct batch *batch, struct error *err);
 bool pass_finish(struct pass *self, struct error *err); /* completes `results` */
 void pass_close(struct pass *self);                     /* takes a zeroed one, and leaves one */

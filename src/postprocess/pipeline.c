@@ -40,13 +40,14 @@ static bool host_run_open(struct host_run *self, const struct files *files, cons
     self->run.host = is_alone ? NULL : host->label;
     self->run.recording = recording;
     self->run.metrics = &self->metrics;
+    self->run.scopes = &self->scopes;
     self->run.prefix = self->prefix;
     self->run.paths = &self->paths;
     return list_paths(host, &self->paths, err) && feed_open(&self->feed, files, host, err) &&
            job_load_metrics(job, recording, &self->metrics, err) &&
            (self->wanted = job_wanted_metrics(job, &self->metrics, err)) &&
            scopes_init(&self->scopes, recording, &self->metrics, self->wanted, err) &&
-           pass_open(&self->pass, &self->run, &self->scopes, err);
+           pass_open(&self->pass, &self->run, err);
 }
 
 static void host_run_close(struct host_run *self) {
@@ -63,8 +64,7 @@ static bool start_again(struct host_run *self, struct error *err) {
     pass_close(&self->pass);
     scopes_drop_plans(&self->scopes);
     bool outdated = false;
-    return scopes_plan(&self->scopes, &outdated, err) &&
-           pass_open(&self->pass, &self->run, &self->scopes, err);
+    return scopes_plan(&self->scopes, &outdated, err) && pass_open(&self->pass, &self->run, err);
 }
 
 static bool take_batch(struct host_run *self, const struct batch *batch, bool *outdated,

@@ -13,7 +13,6 @@ static const char default_formats[] = "csv,xlsx,html,charts,trace";
 
 static struct job job;
 static char prefix[PATH_MAX];
-static bool formats_given;
 
 static bool parse_formats(const char *text, void *target, struct error *err) {
     static const struct {
@@ -27,9 +26,9 @@ static bool parse_formats(const char *text, void *target, struct error *err) {
                    {"trace", FORMAT_TRACE},
                    {"none", 0}};
     unsigned *chosen = target;
-    if (!formats_given)
+    if (!job.formats_given)
         *chosen = 0;
-    formats_given = text != default_formats;
+    job.formats_given = text != default_formats;
     string_list names = {0};
     bool known = parse_list(text, &names, err);
     for (size_t i = 0; known && i < names.count; i++) {
@@ -141,8 +140,6 @@ bool settings_complete(struct error *err) {
         return error_set(err, "--from", "it is not before --to");
     return complete_prefix(err);
 }
-
-bool settings_name_results(void) { return job.outfile || formats_given; }
 
 void settings_free(void) {
     string_list_free(&job.operands);

@@ -8,5 +8,4 @@ extern const struct option_group input_options, metric_options, output_options;
 struct job *settings_job(void); /* the one that those options fill */
 /* Fills in the defaults that depend on other options, and refuses what cannot work. */
 bool settings_complete(struct error *err);
-bool settings_name_results(void); /* -o or --formats was given */
 void settings_free(void);

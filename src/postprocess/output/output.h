@@ -6,14 +6,17 @@
 #include "postprocess/output/side_table.h"
 #include "postprocess/results.h"
 
+struct scopes;
+
 /* One host's part of a job. */
 struct run {
     struct job *job;
     const struct recording *recording; /* all of the host's files, merged */
     const struct metric_set *metrics;
-    const char *prefix;       /* the job's, with ".HOST" after it if there are several hosts */
-    const char *host;         /* that HOST, or NULL */
-    size_t host_count;        /* in the job */
+    const struct scopes *scopes; /* their plans, once a batch has come */
+    const char *prefix;          /* the job's, with ".HOST" after it if there are several hosts */
+    const char *host;            /* that HOST, or NULL */
+    size_t host_count;           /* in the job */
     const string_list *paths; /* the host's files on this machine, to find what lies beside them */
     side_table_list side_tables;
 };

@@ -8,7 +8,6 @@ enum side_chart {
     SIDE_CHART_NONE,
     SIDE_CHART_BARS,         /* a bar for each `x` and `series` */
     SIDE_CHART_STACKED_BARS, /* a bar for each `x`, split by `series` */
-    SIDE_CHART_LINES,        /* a line for each `series`, over a numeric `x` */
 };
 
 /* Static: it must outlive the run. */
