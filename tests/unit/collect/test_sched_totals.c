@@ -1,4 +1,5 @@
 #include <math.h>
+#include <stdbool.h>
 
 #include "collect/bpf/kernel/totals.h"
 #include "shared/unit.h"
