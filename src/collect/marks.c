@@ -21,10 +21,13 @@ enum { LONGEST_MARK = 1024, ACCEPTED = 'y', REFUSED = 'n' };
 static socklen_t address_for(const char *output, struct sockaddr_un *address) {
     char path[PATH_MAX];
     const char *name = realpath(output, path) ? path : output;
+    size_t name_length = strlen(name);
+    while (name_length > 1 && name[name_length - 1] == '/') /* s3://bucket/prefix/ */
+        name_length--;
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     int length =
         snprintf(address->sun_path + 1, sizeof address->sun_path - 1,
-                 "countertop-marks-%016" PRIx64, hash_bytes(HASH_START, name, strlen(name)));
+                 "countertop-marks-%016" PRIx64, hash_bytes(HASH_START, name, name_length));
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }
 

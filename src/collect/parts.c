@@ -37,7 +37,12 @@ const struct source *sources[MOST_SOURCES + 1] = {
     &temperature_source,
 };
 
-const struct sink *sinks[MOST_SINKS + 1] = {&segment_sink, &file_sink, &prometheus_sink};
+const struct sink *sinks[MOST_SINKS + 1] = {
+    /* First, so that a port in use is found before an earlier recording is moved aside. */
+    &prometheus_sink,
+    &segment_sink,
+    &file_sink,
+};
 
 __attribute__((constructor)) static void drop_absent(void) {
     size_t kept = 0;

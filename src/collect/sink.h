@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "collect/context.h"
+#include "collect/privileges.h"
 #include "collect/table.h"
 
 struct interval {
@@ -16,6 +17,7 @@ struct sink {
     const struct option_group *options; /* optional */
     /* Of the sinks that store the recording, only the first that is wanted is used. */
     bool stores;
+    uint64_t needs; /* the capabilities that it uses after `open`; see privileges.h */
 
     bool (*check_usage)(const struct context *context, struct error *err); /* optional */
     bool (*wanted)(const struct context *context);

@@ -3,6 +3,7 @@
 
 #include "base/options.h"
 #include "collect/context.h"
+#include "collect/privileges.h"
 
 /* Members marked "optional" may be NULL. They are called in the order in which they stand. */
 struct source {
@@ -12,6 +13,7 @@ struct source {
     /* A failure to open ends the run, because the user asked for something that cannot be had.
      * Otherwise it becomes a `skipped` line. */
     bool essential;
+    uint64_t needs;           /* the capabilities that it uses after `start`; see privileges.h */
     bool counts_perf_targets; /* it counts perf events on processes or cgroups */
 
     /* Optional: false is wrong usage, such as two flags that exclude each other. It runs for every

@@ -51,6 +51,11 @@ def conda_folder(*packages):
     return Path(run(PROJECT / "tools/conda-folder", *packages, timeout=900).stdout.strip())
 
 
+def debian_folder(package):
+    """The folder in which this Debian package is unpacked, on first use."""
+    return Path(run(PROJECT / "tools/debian-folder", package, timeout=900).stdout.strip())
+
+
 def wait_until(condition, seconds=60):
     """Polls until `condition` gives something true, and returns that."""
     deadline = time.monotonic() + seconds

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "collect/privileges.h"
 
 #define PATIENCE_NS (10 * NS_PER_MS)
 /* No tick follows the last sample, so it can afford to wait for a busy machine. */
@@ -36,6 +37,7 @@ static void swap(char **left, char **right) {
 
 static void *serve(void *argument) {
     struct background *self = argument;
+    privileges_keep(self->job.needs);
     pthread_mutex_lock(&self->lock);
     while (!self->stopping) {
         if (!self->asked_ns) {

@@ -11,6 +11,7 @@ struct background_job {
     void (*release)(void *data); /* runs once the last read has returned, which may be never */
     void *data;
     size_t result_size;
+    uint64_t needs; /* capabilities */
 };
 
 /* Owns the job's data from here on, also when it fails and returns NULL. */

@@ -15,11 +15,15 @@
 #include "collect/source/kept_file.h"
 #include "collect/source/mounts.h"
 
-enum { SIZE, USED, AVAILABLE, INODES, INODES_USED, COLUMN_COUNT };
+enum { SIZE, USED, AVAILABLE, INODES, INODES_USED, GROWN, SHRUNK, COLUMN_COUNT };
 static const struct column columns[COLUMN_COUNT] = {
-    [SIZE] = GAUGE("fs_size_bytes", "bytes"),           [USED] = GAUGE("fs_used_bytes", "bytes"),
-    [AVAILABLE] = GAUGE("fs_available_bytes", "bytes"), [INODES] = GAUGE("fs_inodes", "count"),
+    [SIZE] = GAUGE("fs_size_bytes", "bytes"),
+    [USED] = GAUGE("fs_used_bytes", "bytes"),
+    [AVAILABLE] = GAUGE("fs_available_bytes", "bytes"),
+    [INODES] = GAUGE("fs_inodes", "count"),
     [INODES_USED] = GAUGE("fs_inodes_used", "count"),
+    [GROWN] = COUNTER("fs_grown_bytes", "bytes"),
+    [SHRUNK] = COUNTER("fs_shrunk_bytes", "bytes"),
 };
 
 /* A mount is asked by its path each time: a descriptor would keep it from being unmounted. */
@@ -37,7 +41,7 @@ struct answer {
 struct filesystem {
     char *point, *type, *source;
     dev_t device;
-    bool listed;
+    bool listed, is_new;
     struct place *place;           /* for one that is asked in the tick, */
     struct background *background; /* or else this owns the place */
 };
@@ -105,6 +109,7 @@ static bool add_filesystem(struct fs *self, const struct mount *mount, struct er
         .source = strdup(mount->source),
         .device = mount->device,
         .listed = true,
+        .is_new = true,
         .place = malloc(sizeof *fresh.place + strlen(self->prefix) + strlen(mount->point) + 1)};
     bool made = (fresh.point && fresh.type && fresh.source && fresh.place &&
                  ARRAY_RESERVE(&self->filesystems, self->filesystems.count + 1));
@@ -120,7 +125,8 @@ static bool add_filesystem(struct fs *self, const struct mount *mount, struct er
         struct background_job job = {.read = ask_place,
                                      .release = free,
                                      .data = fresh.place,
-                                     .result_size = sizeof(struct answer)};
+                                     .result_size = sizeof(struct answer),
+                                     .needs = NEEDS_TO_READ_ALL};
         fresh.place = NULL;
         if (!(fresh.background = background_start(job, err))) {
             filesystem_free(&fresh);
@@ -189,8 +195,12 @@ static void explain_silence(const struct fs *self, const struct filesystem *file
 static void set_sizes(struct row *row, const struct statfs *sizes) {
     uint64_t block = (uint64_t)(sizes->f_frsize ? sizes->f_frsize : sizes->f_bsize);
     if (sizes->f_bfree <= sizes->f_blocks) {
+        uint64_t used = (sizes->f_blocks - sizes->f_bfree) * block;
         row_set(row, SIZE, sizes->f_blocks * block);
-        row_set(row, USED, (sizes->f_blocks - sizes->f_bfree) * block);
+        row_set(row, USED, used);
+        /* How the used space changed: each is the rise of a total, with a fall taken as none. */
+        row_set_unsteady(row, GROWN, used);
+        row_set_unsteady(row, SHRUNK, UINT64_MAX - used);
         row_set(row, AVAILABLE, sizes->f_bavail * block);
     }
     /* btrfs and FAT have no fixed number of inodes, and say 0. */
@@ -217,6 +227,9 @@ static bool fs_sample(void *state, struct rows *rows, struct error *err) {
         const struct answer *answer =
             filesystem->place ? &direct : background_take(filesystem->background, deadline_ns);
         struct row *row = rows_get(rows, SCOPE_FS, filesystem->point);
+        if (filesystem->is_new)
+            row_restart(row); /* another file system may have been mounted here before */
+        filesystem->is_new = false;
         row_describe(row, "device", filesystem->source);
         row_describe(row, "type", filesystem->type);
         if (answer && !answer->failure)
@@ -229,6 +242,7 @@ static bool fs_sample(void *state, struct rows *rows, struct error *err) {
 
 const struct source fs_source = {.name = "fs",
                                  .summary = "size, used and free space, and inodes for each mount",
+                                 .needs = NEEDS_TO_READ_ALL,
                                  .open = fs_open,
                                  .columns = FIXED_COLUMNS(columns),
                                  .sample = fs_sample,

@@ -1,0 +1,239 @@
+/* --listen: /metrics and /healthz over HTTP, from a thread that a tick never waits for. */
+#include <arpa/inet.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <event2/buffer.h>
+#include <event2/event.h>
+#include <event2/http.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/scan.h"
+#include "collect/prometheus/exposition.h"
+#include "collect/sink.h"
+
+enum { CLIENT_PATIENCE_SECONDS = 10, LONGEST_REQUEST = 8192, MOST_REPLIES_UNDER_WAY = 16 };
+
+struct endpoint {
+    const char *text; /* NULL unless --listen was given */
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } address;
+};
+static struct endpoint endpoint;
+
+static bool parse_endpoint(const char *text, void *target, struct error *err) {
+    struct endpoint *self = target;
+    *self = (struct endpoint){.text = text};
+    const char *colon = strrchr(text, ':');
+    bool bracketed = *text == '[' && colon && colon[-1] == ']';
+    char host[64] = "127.0.0.1";
+    if (colon > text)
+        snprintf(host, sizeof host, "%.*s", (int)(colon - text) - 2 * bracketed, text + bracketed);
+    uint64_t port;
+    if (unsigned_parse(colon ? colon + 1 : text, &port) && port > 0 && port <= UINT16_MAX) {
+        self->address.any.sa_family = bracketed ? AF_INET6 : AF_INET;
+        self->address.v4.sin_port = htons((uint16_t)port); /* the same place in both */
+        if (bracketed ? inet_pton(AF_INET6, host, &self->address.v6.sin6_addr)
+                      : inet_pton(AF_INET, strcmp(host, "localhost") ? host : "127.0.0.1",
+                                  &self->address.v4.sin_addr))
+            return true;
+    }
+    error_set(err, NULL, "\"%s\" is not a port, or a numeric address and a port", text);
+    return error_fix(err, "Give 9470 for loopback, 0.0.0.0:9470 for all addresses, or [::1]:9470");
+}
+
+static const struct option_spec specs[] = {
+    {.name = "listen",
+     .value = "[ADDR:]PORT",
+     .parse = parse_endpoint,
+     .target = &endpoint,
+     .help = "also serve /metrics for Prometheus and /healthz, on loopback unless ADDR is given"},
+};
+static const struct option_group options = OPTION_GROUP("Serving", specs);
+
+struct server {
+    int64_t interval_ns;
+    struct column_list columns;
+    struct event_base *base;
+    struct evhttp *http;
+    struct event *stop;
+    int stop_fd;
+    pthread_t thread;
+    bool running;
+    unsigned replies_under_way;
+
+    _Atomic int64_t ticked_ns;
+    struct snapshot filling;
+    pthread_mutex_t lock;
+    struct snapshot published; /* under the lock */
+};
+
+static void reply(struct evhttp_request *request, int status, const char *reason) {
+    evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
+                      "text/plain; version=0.0.4; charset=utf-8");
+    struct evbuffer *body = evhttp_request_get_output_buffer(request);
+    if (status != HTTP_OK)
+        evbuffer_add_printf(body, "%s\n", reason);
+    evhttp_send_reply(request, status, reason, NULL);
+}
+
+static void reply_sent(const void *text, size_t length, void *argument) {
+    (void)length;
+    ((struct server *)argument)->replies_under_way--;
+    free((void *)text);
+}
+
+static void serve_metrics(struct evhttp_request *request, void *argument) {
+    struct server *self = argument;
+    /* Each client that does not read holds a copy of the text. */
+    if (self->replies_under_way >= MOST_REPLIES_UNDER_WAY) {
+        reply(request, HTTP_SERVUNAVAIL, "Too many scrapes at once");
+        return;
+    }
+    struct buffer text = {0};
+    pthread_mutex_lock(&self->lock);
+    exposition_append(&text, &self->published, self->columns);
+    pthread_mutex_unlock(&self->lock);
+    if (text.failed ||
+        (text.length && evbuffer_add_reference(evhttp_request_get_output_buffer(request), text.data,
+                                               text.length, reply_sent, self) != 0)) {
+        buffer_free(&text);
+        reply(request, HTTP_SERVUNAVAIL, "Out of memory");
+        return;
+    }
+    self->replies_under_way += text.length > 0;
+    reply(request, HTTP_OK, "OK");
+}
+
+static void serve_health(struct evhttp_request *request, void *argument) {
+    const struct server *self = argument;
+    bool ticking =
+        (clock_monotonic_ns() - self->ticked_ns - 10 * NS_PER_SECOND) / 3 < self->interval_ns;
+    if (ticking)
+        evbuffer_add_printf(evhttp_request_get_output_buffer(request), "ok\n");
+    reply(request, ticking ? HTTP_OK : HTTP_SERVUNAVAIL, ticking ? "OK" : "No recent sample");
+}
+
+static void stop_serving(evutil_socket_t fd, short what, void *base) {
+    (void)fd, (void)what;
+    event_base_loopbreak(base);
+}
+
+static void *serve(void *base) {
+    privileges_keep(0);
+    event_base_dispatch(base);
+    return NULL;
+}
+
+static void server_close(void *state) {
+    struct server *self = state;
+    if (self->running &&
+        (eventfd_write(self->stop_fd, 1) != 0 || pthread_join(self->thread, NULL) != 0))
+        return; /* it still uses all this */
+    if (self->http)
+        evhttp_free(self->http);
+    if (self->stop)
+        event_free(self->stop);
+    if (self->base)
+        event_base_free(self->base);
+    close_if_open(&self->stop_fd);
+    snapshot_free(&self->filling);
+    snapshot_free(&self->published);
+    free(self);
+}
+
+static bool bind_endpoint(struct evhttp *http, struct error *err) {
+    int on = 1,
+        fd = socket(endpoint.address.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
+        bind(fd, &endpoint.address.any, sizeof endpoint.address) == 0 && listen(fd, 64) == 0 &&
+        evhttp_accept_socket(http, fd) == 0)
+        return true;
+    error_errno(err, endpoint.text, "listen there");
+    close_if_open(&fd);
+    return errno == EADDRINUSE && error_fix(err, "Give --listen another port");
+}
+
+static void log_libevent(int severity, const char *message) {
+    (void)severity;
+    log_detail("--listen: %s", message);
+}
+
+static bool prepare(struct server *self, struct error *err) {
+    event_set_log_callback(log_libevent);
+    if ((self->stop_fd = eventfd(0, EFD_CLOEXEC)) < 0 || !(self->base = event_base_new()) ||
+        !(self->http = evhttp_new(self->base)) ||
+        !(self->stop = event_new(self->base, self->stop_fd, EV_READ, stop_serving, self->base)) ||
+        event_add(self->stop, NULL) != 0 ||
+        evhttp_set_cb(self->http, "/metrics", serve_metrics, self) != 0 ||
+        evhttp_set_cb(self->http, "/healthz", serve_health, self) != 0)
+        return error_errno(err, "--listen", "set up the server");
+    evhttp_set_allowed_methods(self->http, EVHTTP_REQ_GET);
+    evhttp_set_timeout(self->http, CLIENT_PATIENCE_SECONDS);
+    evhttp_set_max_headers_size(self->http, LONGEST_REQUEST);
+    evhttp_set_max_body_size(self->http, 0);
+    return bind_endpoint(self->http, err);
+}
+
+static void *server_open(struct context *context, struct error *err) {
+    struct server *self = malloc(sizeof *self);
+    if (!self) {
+        error_no_memory(err);
+        return NULL;
+    }
+    *self = (struct server){.interval_ns = context->interval_ns, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (prepare(self, err))
+        return self;
+    server_close(self);
+    return NULL;
+}
+
+static void publish(struct server *self, const struct table *table) {
+    self->ticked_ns = clock_monotonic_ns();
+    /* If a scrape holds the lock, the next one sees the tick before. The sums lose nothing by it.
+     */
+    if (!snapshot_take(&self->filling, table) || pthread_mutex_trylock(&self->lock) != 0)
+        return;
+    struct snapshot spare = self->published;
+    self->published = self->filling;
+    self->filling = spare;
+    pthread_mutex_unlock(&self->lock);
+}
+
+static bool server_begin(void *state, const struct table *table, int64_t wall_ns,
+                         struct error *err) {
+    struct server *self = state;
+    (void)wall_ns;
+    self->columns = table_columns(table);
+    publish(self, table);
+    self->running = (errno = pthread_create(&self->thread, NULL, serve, self->base)) == 0;
+    return self->running || error_errno(err, "--listen", "start a thread");
+}
+
+static bool server_write(void *state, const struct interval *interval, struct error *err) {
+    (void)err;
+    publish(state, interval->table);
+    return true;
+}
+
+static bool server_wanted(const struct context *context) {
+    (void)context;
+    return endpoint.text != NULL;
+}
+
+const struct sink prometheus_sink = {.options = &options,
+                                     .wanted = server_wanted,
+                                     .open = server_open,
+                                     .begin = server_begin,
+                                     .write = server_write,
+                                     .close = server_close};
