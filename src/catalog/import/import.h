@@ -5,9 +5,6 @@
 #include "catalog/events.h"
 #include "catalog/metrics.h"
 
-/* What --pertxn sets, and PerfSpect calls TXN. */
-#define TRANSACTIONS_CONSTANT "transactions_per_second"
-
 struct import {
     struct event_set *events;   /* or NULL */
     struct metric_set *metrics; /* or NULL */

@@ -4,6 +4,7 @@
 
 #include "catalog/import/dialect.h"
 #include "catalog/import/formats.h"
+#include "catalog/perfspect.h"
 
 static bool is_constant(const char *name) {
     static const char *const constants[] = {"SYSTEM_TSC_FREQ", "CORES_PER_SOCKET", "SOCKET_COUNT",
