@@ -36,6 +36,7 @@ struct operation {
     const char *query; /* encoded, and sorted by name as the signature needs; or NULL */
     const struct s3_content *content; /* to upload, or NULL */
     const int *save_fd;
+    off_t save_at;
 };
 
 static const char *current_region(const struct s3_client *self) {
@@ -84,8 +85,9 @@ static bool send_once(struct s3_client *self, const struct operation *operation,
                       struct error *err) {
     const struct s3_content *content = operation->content;
     const int *save_fd = operation->save_fd;
-    if (save_fd && (ftruncate(*save_fd, 0) != 0 || lseek(*save_fd, 0, SEEK_SET) != 0))
-        return error_errno(err, self->place, "empty the temporary copy");
+    if (save_fd && (ftruncate(*save_fd, operation->save_at) != 0 ||
+                    lseek(*save_fd, operation->save_at, SEEK_SET) < 0))
+        return error_errno(err, self->place, "write a temporary copy");
     struct buffer url = {0};
     struct http_request request = {
         .place = self->place,
@@ -210,6 +212,13 @@ bool s3_list(struct s3_client *self, const char *prefix, s3_visitor *visit, void
         return false;
     walk.below = false;
     return walk.visited || !*prefix || walk_pages(self, &walk, err);
+}
+
+bool s3_download_to(struct s3_client *self, const char *key, int fd, struct error *err) {
+    set_place(self, key);
+    return fetch(self,
+                 &(struct operation){.key = key, .save_fd = &fd, .save_at = lseek(fd, 0, SEEK_CUR)},
+                 err);
 }
 
 static int open_nameless_file(struct error *err) {

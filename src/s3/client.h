@@ -25,6 +25,10 @@ bool s3_list(struct s3_client *self, const char *prefix, s3_visitor *visit, void
 /* The object in a temporary file that has no name, positioned at its start; or -1. */
 int s3_download(struct s3_client *self, const char *key, struct error *err);
 
+/* Writes the object to a regular file, from its position on. A retry cuts the file back to there.
+ */
+bool s3_download_to(struct s3_client *self, const char *key, int fd, struct error *err);
+
 struct s3_content {
     const void *bytes;
     size_t length;

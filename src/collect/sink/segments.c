@@ -123,11 +123,11 @@ static void end_segment(struct segments *self, int64_t wall_ns, const char *reas
     release_segment(self);
 }
 
-/* False if the failure is not of a kind that passes. */
+/* False if the failure is not of a kind that passes. EEXIST is our own failed try at that name. */
 static bool pause_for(struct segments *self, const struct error *err) {
     int number = err->number;
     if (number != ENOSPC && number != EDQUOT && number != ENOMEM && number != EMFILE &&
-        number != ENFILE)
+        number != ENFILE && number != EEXIST)
         return false;
     if (!self->paused)
         log_warning("%s: %s. Writing pauses until there is room", self->home.path, err->cause);
@@ -200,7 +200,7 @@ static bool segments_write(void *state, const struct interval *interval, struct 
     self->paused = false;
     self->lost_in_pause = 0;
     self->recorded_ns += interval->length_ns;
-    if (is_full(self) && !self->context->last_sample)
+    if (is_full(self) && !self->context->stop_reason)
         end_segment(self, interval->wall_ns, "rotated");
     return true;
 }

@@ -1,0 +1,73 @@
+"""Listing and downloading, as postprocess does them."""
+import csv
+
+import pytest
+
+from support.aws import BUCKET, MockAws
+from support.programs import postprocess
+from support.segments import make_segment
+
+PREFIX = "a b+c/é&="
+
+
+@pytest.fixture
+def aws(tmp_path):
+    with MockAws() as mock:
+        for second in range(1, 11):
+            segment = make_segment(tmp_path, second)
+            folder = PREFIX if second <= 8 else f"{PREFIX}-sibling"
+            mock.objects[f"{folder}/host=web%201/{segment.name}"] = segment.read_bytes()
+        mock.objects[f"{PREFIX}/folder made in the console/"] = b""
+        (tmp_path / "own.metrics").write_text("[counted]\nformula = cycles\n")
+        yield mock
+
+
+def read(aws, folder, prefix=PREFIX, status=0):
+    return postprocess(f"s3://{BUCKET}/{prefix}", "--formats", "csv", "-m", "own.metrics",
+                       cwd=folder, env=aws.environment(), status=status)
+
+
+def counted(folder):
+    with open(folder / "metric_out.sys.csv") as table:
+        return [int(row["counted"]) for row in csv.DictReader(table)]
+
+
+@pytest.mark.parametrize("prefix, last", [(PREFIX, 8), (f"{PREFIX}/", 8), ("", 10)])
+def test_every_page_below_the_prefix_is_read_and_no_sibling(aws, tmp_path, prefix, last):
+    read(aws, tmp_path, prefix)
+    assert counted(tmp_path) == list(range(1, last + 1))
+
+
+def test_a_url_may_name_one_object(aws, tmp_path):
+    read(aws, tmp_path, list(aws.objects)[2])
+    assert counted(tmp_path) == [3]
+
+
+def test_a_busy_store_and_a_cut_download_are_retried(aws, tmp_path):
+    requests = []
+
+    def falter(request, answer):
+        requests.append(request.path)
+        status, body, headers = answer()
+        if len(requests) == 2:
+            return 503, "", {}
+        if len(requests) == 7:
+            request.close_connection = True
+            return status, body[:20], {"Content-Length": len(body)}
+        return status, body, headers
+
+    aws.interfere = falter
+    read(aws, tmp_path)
+    assert requests[6] == requests[7] and requests[6].endswith(".zst")
+    assert counted(tmp_path) == list(range(1, 9))
+
+
+@pytest.mark.parametrize("body, cause", [
+    ("<html>Welcome</html>", "not a listing"),
+    ("Welcome", "not AWS's XML"),
+    ("<R><IsTruncated>true</IsTruncated></R>", "the listing is cut"),
+    ("<R><IsTruncated>true</IsTruncated><NextContinuationToken>t</NextContinuationToken></R>",
+     "the same page")])
+def test_a_listing_that_may_be_incomplete_is_refused(aws, tmp_path, body, cause):
+    aws.interfere = lambda request, answer: (200, body, {})
+    assert cause in read(aws, tmp_path, status=1).stderr
