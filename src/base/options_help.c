@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/scan.h"
+
 enum { HELP_COLUMN = 30, HELP_WIDTH = 100 };
 
 static void print_wrapped(const char *text, int column) {
@@ -41,7 +43,11 @@ void options_print_help(const struct command_line *command, const struct option_
             print_option(&group->items[j]);
     }
     if (command->examples)
-        printf("\nExamples:\n%s", command->examples);
+        puts("\nExamples:");
+    for (const char *line = command->examples; line && *line; line = next_line(line)) {
+        line = skip_blanks(line);
+        printf("  %.*s", (int)(next_line(line) - line), line);
+    }
 }
 
 void options_print_table(const struct command_line *command, const struct option_group *last) {

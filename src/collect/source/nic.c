@@ -34,7 +34,7 @@ static const struct option_spec specs[] = {
      .help =
          "record these of the counters that ethtool -S shows, in place of the usual drop counters"},
 };
-static const struct option_group options = OPTION_GROUP("What to record", specs);
+static const struct option_group options = OPTION_GROUP("Network drivers", specs);
 
 enum { LONGEST_INTERFACE = 16, MOST_COLUMNS = 256 };
 

@@ -1,7 +1,5 @@
 #include "collect/source/proc_stat.h"
 
-#include <stdio.h>
-
 #include "collect/source/kept_file.h"
 
 static struct kept_file file;
@@ -26,17 +24,4 @@ const char *proc_stat_text(const struct context *context, struct error *err) {
 void proc_stat_close(void) {
     if (--users == 0)
         kept_file_close(&file);
-}
-
-const struct cpu_place *proc_cpu_place(const struct context *context, uint64_t number,
-                                       struct cpu_place *spare) {
-    const struct topology *topology = &context->topology;
-    if (number >= MOST_CPUS || (topology->chosen && !cpu_list_has(topology->chosen, (int)number)))
-        return NULL;
-    const struct cpu_place *known = topology_find(topology, (int)number);
-    if (known)
-        return known;
-    *spare = (struct cpu_place){.number = (int)number, .socket = -1, .die = -1, .core = -1};
-    snprintf(spare->id, sizeof spare->id, "cpu%d", spare->number);
-    return spare;
 }
