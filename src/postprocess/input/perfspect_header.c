@@ -96,6 +96,7 @@ static bool read_fact(struct perfspect_header *self, struct recording *recording
             !recording_add_fact(recording, "cpu_id", cpu_ids[i][1]))
             return false;
     self->has_cboxes |= strcmp(value, "broadwell") == 0;
+    value += text_starts_with(value, "Linux version ") ? strlen("Linux version ") : 0;
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (strcasecmp(key, facts[i][0]) == 0)
             return recording_add_fact(recording, facts[i][1], value);

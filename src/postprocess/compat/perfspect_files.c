@@ -1,0 +1,100 @@
+/* PerfSpect's files have a column for each metric of each entity, so the values are kept until all
+ * entities are known. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "postprocess/compat/perfspect.h"
+#include "postprocess/compat/perfspect_table.h"
+
+static const struct {
+    const char *scope, *name;
+} kinds[] = {{SCOPE_SYSTEM, "sys"}, {SCOPE_SOCKET, "socket"}, {SCOPE_CPU, "cpu"}};
+
+struct files {
+    const struct run *run;
+    struct value_table tables[COUNT_OF(kinds)];
+};
+
+/* What has no value, as after a division by zero, is 0. */
+static double to_eight_decimals(double value) {
+    char text[400];
+    snprintf(text, sizeof text, "%.8f", isnan(value) ? 0 : value);
+    return strtod(text, NULL);
+}
+
+bool value_table_add(struct value_table *self, const struct block *block, int64_t start_ns) {
+    size_t width = block->metrics->count;
+    self->metrics = block->metrics;
+    for (size_t row = 0; row < block->row_count; row++) {
+        const struct interval *interval = block->intervals[row];
+        if (row == 0 || interval != block->intervals[row - 1]) {
+            if (!ARRAY_RESERVE(&self->times, self->times.count + 1))
+                return false;
+            bool dated = interval->time_ns != TIME_UNKNOWN && start_ns != TIME_UNKNOWN;
+            self->times.items[self->times.count++] =
+                (double)(dated ? interval->time_ns - start_ns : interval->elapsed_ns) / 1e9;
+        }
+        while (self->values.count <= block->entities[row])
+            if (!ARRAY_PUSH(&self->values))
+                return false;
+        __auto_type values = &self->values.items[block->entities[row]];
+        if (!ARRAY_RESERVE(values, self->times.count * width))
+            return false;
+        while (values->count < (self->times.count - 1) * width)
+            values->items[values->count++] = NAN;
+        for (size_t metric = 0; metric < width; metric++)
+            values->items[values->count++] = to_eight_decimals(block->values[metric][row]);
+    }
+    return true;
+}
+
+void value_table_free(struct value_table *self) {
+    ARRAY_EACH (values, &self->values)
+        free(values->items);
+    free(self->values.items);
+    free(self->times.items);
+}
+
+static void *open_output(struct run *run, struct error *err) {
+    struct files *self = calloc(1, sizeof *self);
+    if (self)
+        self->run = run;
+    else
+        error_no_memory(err);
+    return self;
+}
+
+static bool take_block(void *state, const struct block *block, struct error *err) {
+    struct files *self = state;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(block->metrics->name, kinds[i].scope) == 0)
+            return value_table_add(&self->tables[i], block, self->run->recording->start_ns) ||
+                   error_no_memory(err);
+    return true;
+}
+
+static bool finish(void *state, const struct results *results, struct error *err) {
+    (void)results;
+    const struct files *self = state;
+    if (!self->tables[0].metrics) {
+        error_set(err, NULL, "no full interval has the events of any of PerfSpect's metrics");
+        return error_fix(err, "Record for longer, where collect --check finds hardware counters");
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (self->tables[i].metrics &&
+            !value_table_write(&self->tables[i], self->run, kinds[i].name, err))
+            return false;
+    return true;
+}
+
+static void close_output(void *state) {
+    struct files *self = state;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        value_table_free(&self->tables[i]);
+    free(self);
+}
+
+const struct output perfspect_files_output = {
+    .open = open_output, .block = take_block, .finish = finish, .close = close_output};
