@@ -60,7 +60,8 @@ bool capacity_is_restricted(const struct group *group) {
 }
 
 static bool is_ordinary(const struct code *code) {
-    return code->usable && code->role == ROLE_PLAIN && code->fixed == NOT_FIXED && !is_restricted(code);
+    return code->usable && code->role == ROLE_PLAIN && code->fixed == NOT_FIXED &&
+           !is_restricted(code);
 }
 
 /* Adds copies of an event for as long as the group runs. */

@@ -63,8 +63,8 @@ static struct perf_event_attr slot_attr(const struct counter *self, size_t index
 }
 
 static void close_slots(struct counter *self) {
-    /* The leader goes first: the members stop with it, and then cost no rescheduling each. */
-    for (size_t i = 0; i < self->count; i++) {
+    /* The leader goes last, or each member would become a group of its own. */
+    for (size_t i = self->count; i-- > 0;) {
         kernel_close(self->slots[i].fd);
         self->slots[i].fd = -1;
     }

@@ -49,6 +49,17 @@ static void append_constants(const struct plan *plan, const site_list *sites) {
     }
 }
 
+static void note_whole_core_events(const struct plan *plan) {
+    struct error why;
+    error_set(&why, NULL,
+              "they hold the sibling thread's work too, so a process or a cgroup gets per-thread "
+              "formulas or none");
+    ARRAY_EACH (group, &plan->groups)
+        for (size_t i = 0; group->family->kind == FAMILY_CORE && i < group->count; i++)
+            if (!group->members[i]->follows_tasks)
+                context_skip(plan->context, "whole-core events of processes and cgroups", &why);
+}
+
 static void note_limits(const struct plan *plan, const struct request *request) {
     struct context *context = plan->context;
     const struct prober *prober = &plan->prober;
@@ -60,6 +71,8 @@ static void note_limits(const struct plan *plan, const struct request *request) 
                          prober->privilege == PRIVILEGE_KERNEL ? "kernel" : "user");
     if (prober->access == ACCESS_USER_MODE)
         context_skip(context, "perf in kernel mode", &prober->denial);
+    if (context->perf_targets)
+        note_whole_core_events(plan);
     if (request->has_cpu_file || request->settings->event_files.count ||
         !plan_group_count(plan, &plan->families.core))
         return;

@@ -95,9 +95,11 @@ static void place_in_order(struct packer *self, size_t first, const struct candi
         start_group(self, &single);
 }
 
-static void place_given(struct packer *self) {
+static void place_given(struct packer *self, size_t most_groups) {
     ARRAY_EACH (bundle, &self->selection->bundles) {
         size_t first = self->groups.count;
+        if (first >= most_groups)
+            return;
         ARRAY_EACH (member, &bundle->members)
             if (bundle->given && belongs(self, *member))
                 place_in_order(self, first, *member);
@@ -118,9 +120,12 @@ static bool *find_placed(const struct packer *self) {
     return placed;
 }
 
-/* Software events never wait for a counter, so their groups only save reads. */
+/* Software events never wait for a counter, so they are counted together however they are grouped.
+ * Starting a group makes the kernel stop and restart all of that CPU's, which takes seconds for a
+ * thousand small ones. So only the first `group` lines are followed to the letter. */
 static void pack_software(struct packer *self) {
-    place_given(self);
+    enum { MOST_GIVEN = 32 };
+    place_given(self, MOST_GIVEN);
     bool *placed = find_placed(self);
     size_t first = self->groups.count;
     self->out_of_memory |= !placed;
@@ -136,7 +141,7 @@ static void add_piece(struct packer *self, const struct group *group) {
     if (piece)
         *piece = (struct piece){.group = *group,
                                 .restricted = capacity_is_restricted(group),
-.load = capacity_load(&self->capacity, group),
+                                .load = capacity_load(&self->capacity, group),
                                 .order = self->pieces.count};
 }
 
@@ -181,7 +186,7 @@ static bool all_run(struct packer *self) {
 static bool pack_by_rules(struct packer *self) {
     self->groups.count = self->pieces.count = 0;
     make_pieces(self);
-    place_given(self);
+    place_given(self, SIZE_MAX);
     place_pieces(self);
     return self->asks_kernel || all_run(self);
 }
@@ -191,6 +196,8 @@ static void pack_hardware(struct packer *self) {
     if (self->events.count <= MOST_GROUP_EVENTS && pack_by_rules(self))
         return;
     capacity_measure(&self->capacity, self->events.items, self->events.count);
+    log_detail("the %s PMU gives us %zu general counters", self->family->name,
+               self->capacity.limits[0].general);
     if (pack_by_rules(self))
         return;
     log_detail("%s: a group that should fit did not run, so each is tried", self->family->name);
@@ -218,7 +225,8 @@ static bool report(struct packer *self, struct error *err) {
     ARRAY_EACH (event, &self->events) {
         size_t index = (size_t)(*event - self->selection->candidates);
         done = done &&
-               (placed[index] || candidate_reject(&self->selection->candidates[index], &why, err));
+               (placed[index] || prober_reject(self->capacity.prober,
+                                               &self->selection->candidates[index], &why, err));
     }
     free(placed);
     ARRAY_EACH (bundle, &self->selection->bundles)

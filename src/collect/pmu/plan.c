@@ -92,7 +92,8 @@ static bool drop_groups_from(struct plan *self, size_t kept, const struct error 
         for (size_t member = 0; done && member < group->count; member++) {
             size_t index = (size_t)(group->members[member] - selection->candidates);
             counted[index] |= i < kept;
-            done = counted[index] || candidate_reject(&selection->candidates[index], why, err);
+            done = counted[index] ||
+                   prober_reject(&self->prober, &selection->candidates[index], why, err);
         }
     }
     free(counted);
@@ -198,7 +199,7 @@ bool plan_make(struct plan *self, struct context *context, struct request *reque
 }
 
 void plan_free(struct plan *self) {
-    prober_release(&self->prober);
+    prober_free(&self->prober);
     selection_free(&self->selection);
     families_close(&self->families);
     free(self->groups.items);

@@ -32,7 +32,7 @@ static bool is_held(const struct prober *self, const struct code *code, bool exa
 
 static bool open_alone(struct prober *self, const struct family *family, const struct unit *unit,
                        const struct code *code, struct error *why) {
-    if (is_held(self, code, true))
+    if (family->kind == FAMILY_SOFTWARE && is_held(self, code, true))
         return true;
     struct subject subject = prober_subject(self, unit);
     struct code leader_code = code_leader_for(code);
@@ -81,11 +81,11 @@ static bool check_arm_implements(const struct unit *unit, const struct code *cod
 
 static bool check_core_code(const struct prober *self, const struct unit *unit, struct code *code,
                             struct error *why) {
-    if (code->type == PERF_TYPE_HARDWARE && code->fixed == NOT_FIXED)
-        code->fixed = code->config[0] == PERF_COUNT_HW_INSTRUCTIONS     ? 0
-                      : code->config[0] == PERF_COUNT_HW_CPU_CYCLES     ? 1
-                      : code->config[0] == PERF_COUNT_HW_REF_CPU_CYCLES ? 2
-                                                                        : NOT_FIXED;
+    static const uint64_t fixed_events[] = {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES,
+                                            PERF_COUNT_HW_REF_CPU_CYCLES};
+    for (int fixed = 0; fixed < (int)COUNT_OF(fixed_events); fixed++)
+        if (code->type == PERF_TYPE_HARDWARE && code->config[0] == fixed_events[fixed])
+            code->fixed = fixed;
     if (code_is_generic(code))
         return true;
     if (strstr(self->context->cpu_id, "GenuineIntel"))
@@ -98,16 +98,27 @@ static bool happens_in_user_mode(const struct code *code) {
            code->config[0] != PERF_COUNT_SW_CPU_MIGRATIONS;
 }
 
+static bool is_permitted(const struct prober *self, enum family_kind kind,
+                         const struct code *code) {
+    switch (self->access) {
+    case ACCESS_MACHINE:
+        return true;
+    case ACCESS_TASKS:
+        return kind == FAMILY_CORE || kind == FAMILY_SOFTWARE;
+    case ACCESS_USER_MODE:
+        return !code->exclude.user && (kind == FAMILY_CORE ? self->privilege != PRIVILEGE_KERNEL
+                                                           : happens_in_user_mode(code));
+    default:
+        return false;
+    }
+}
+
 /* An event that could only ever count zero in the modes that are left is refused. */
 static bool limit_modes(const struct prober *self, enum family_kind kind, struct code *code,
                         struct error *why) {
     struct exclusions *exclude = &code->exclude;
     bool is_core = kind == FAMILY_CORE;
-    if (self->access == ACCESS_NONE ||
-        (self->access != ACCESS_MACHINE && !is_core && kind != FAMILY_SOFTWARE) ||
-        (self->access == ACCESS_USER_MODE &&
-         (exclude->user ||
-          (is_core ? self->privilege == PRIVILEGE_KERNEL : !happens_in_user_mode(code))))) {
+    if (!is_permitted(self, kind, code)) {
         *why = self->denial;
         return false;
     }
@@ -203,7 +214,7 @@ bool prober_try(struct prober *self, struct candidate *candidate, struct error *
         *err = why;
         return false;
     }
-    return candidate_is_usable(candidate) || candidate_reject(candidate, &why, err);
+    return candidate_is_usable(candidate) || prober_reject(self, candidate, &why, err);
 }
 
 void prober_release(struct prober *self) {
@@ -221,11 +232,29 @@ bool candidate_is_usable(const struct candidate *self) {
     return false;
 }
 
-bool candidate_reject(struct candidate *self, const struct error *why, struct error *err) {
+static bool same_reason(const struct error *left, const struct error *right) {
+    return strcmp(left->cause, right->cause) == 0 && strcmp(left->place, right->place) == 0;
+}
+
+bool prober_reject(struct prober *self, struct candidate *candidate, const struct error *why,
+                   struct error *err) {
     for (size_t variant = 0; variant < MOST_CORE_TYPES; variant++)
-        self->codes[variant].usable = false;
-    if (!self->why_not && !(self->why_not = malloc(sizeof *self->why_not)))
-        return error_no_memory(err);
-    *self->why_not = *why;
+        candidate->codes[variant].usable = false;
+    if (!self->reasons.count || !same_reason(self->reasons.items[self->reasons.count - 1], why)) {
+        struct error *copy =
+            ARRAY_RESERVE(&self->reasons, self->reasons.count + 1) ? malloc(sizeof *copy) : NULL;
+        if (!copy)
+            return error_no_memory(err);
+        *copy = *why;
+        self->reasons.items[self->reasons.count++] = copy;
+    }
+    candidate->why_not = self->reasons.items[self->reasons.count - 1];
     return true;
+}
+
+void prober_free(struct prober *self) {
+    prober_release(self);
+    ARRAY_EACH (reason, &self->reasons)
+        free(*reason);
+    free(self->reasons.items);
 }

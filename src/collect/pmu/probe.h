@@ -11,8 +11,8 @@ enum privilege { PRIVILEGE_BOTH, PRIVILEGE_USER, PRIVILEGE_KERNEL };
 struct candidate {
     const struct event *event;
     bool tried;
-    bool wanted;           /* it is counted, or else named as skipped */
-    struct error *why_not; /* NULL while it is untried or usable */
+    bool wanted;                 /* it is counted, or else named as skipped */
+    const struct error *why_not; /* NULL while it is untried or usable */
 
     struct family *family;
     struct code codes[MOST_CORE_TYPES]; /* one for each of the family's variants */
@@ -26,9 +26,9 @@ struct held {
     int fd;
 };
 
-/* Fill in all but `held`. */
+/* Fill in all but the two lists. */
 struct prober {
-    const struct context *context;
+    struct context *context;
     struct families *families;
     enum access access;
     struct error denial; /* why `access` is no wider */
@@ -36,6 +36,7 @@ struct prober {
     /* The first descriptor of a kind makes the kernel patch its code or reserve the PMU, and the
      * last one undoes that and may wait for every CPU. These stay open to spare it both. */
     ARRAY_OF(struct held) held;
+    ARRAY_OF(struct error *) reasons; /* neighbouring events often share one */
 };
 
 /* Does nothing the second time. False only if memory or descriptors ran out: an event that cannot
@@ -43,8 +44,10 @@ struct prober {
 bool prober_try(struct prober *self, struct candidate *candidate, struct error *err);
 /* Where to try a unit's events. */
 struct subject prober_subject(const struct prober *self, const struct unit *unit);
-void prober_release(struct prober *self);
+/* Makes an event unusable. False when memory ran out. */
+bool prober_reject(struct prober *self, struct candidate *candidate, const struct error *why,
+                   struct error *err);
+void prober_release(struct prober *self); /* closes what is held */
+void prober_free(struct prober *self);
 
 bool candidate_is_usable(const struct candidate *self);
-/* False when memory ran out. */
-bool candidate_reject(struct candidate *self, const struct error *why, struct error *err);

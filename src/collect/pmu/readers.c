@@ -1,11 +1,10 @@
 #include "collect/pmu/readers.h"
 
-#include <linux/capability.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "collect/privileges.h"
 
 enum { CPUS_PER_THREAD = 32, MOST_HELPERS = 15, BATCH = 16, STACK_BYTES = 256 * 1024 };
 
@@ -35,11 +34,7 @@ static void read_batches(struct readers *self) {
 
 static void *help(void *argument) {
     struct readers *self = argument;
-    /* Capabilities belong to a thread, and reading needs none. */
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {{0}};
-    syscall(SYS_capset, &header, none);
-
+    privileges_keep(0);
     pthread_mutex_lock(&self->lock);
     while (!self->stopping) {
         read_batches(self);

@@ -35,10 +35,15 @@ static bool is_picked(const struct names *picked, const char *name) {
     return names_find(picked, name) != NOT_FOUND;
 }
 
+static bool is_usual(const struct request *request, const struct event *event) {
+    bool derived = event >= request->events.list.items + request->defined_count;
+    return request->wants_default && !event_attribute(event, "optional") &&
+           (!derived || event->builtin);
+}
+
 static bool may_be_counted(const struct request *request, const struct event *event) {
     return perf_settings_pick_metrics(request->settings) ||
-           is_picked(&request->picked_events, event->name) ||
-           (request->wants_default && !event_attribute(event, "optional"));
+           is_picked(&request->picked_events, event->name) || is_usual(request, event);
 }
 
 static enum input_state look_up_other(const struct selector *self, const char *name,
@@ -94,6 +99,13 @@ static bool add_own_inputs(const struct selector *self, const struct formula *fo
     return true;
 }
 
+static void skip_undefined(struct context *context, const char *name) {
+    struct error why;
+    error_set(&why, NULL, "a metric needs it, and no event file defines it");
+    error_fix(&why, "Add the file that does with -e builtin -e FILE");
+    context_skip(context, name, &why);
+}
+
 /* A formula's own events are bundled. The metrics that it uses have bundles of their own: a ratio
  * of ratios is sound even when the two were counted at different moments. */
 static bool need_inputs(struct selector *self, const struct formula *formula,
@@ -105,6 +117,8 @@ static bool need_inputs(struct selector *self, const struct formula *formula,
                 add_own_inputs(self, formula, self->seen, &own);
     ARRAY_EACH (name, &inputs.list) {
         size_t index = event_set_find(&self->request->events, *name);
+        if (index == NOT_FOUND && state == INPUT_MISSING)
+            skip_undefined(self->prober->context, *name);
         if (index == NOT_FOUND)
             continue;
         struct candidate *candidate = &self->selection->candidates[index];
@@ -136,7 +150,8 @@ static bool use_metric(struct selector *self, size_t index) {
     if (formula)
         ARRAY_EACH (each, &metric->formulas)
             pass_over(self, each);
-    if (!picked && !self->in_use[index] && (!request->wants_default || metric->hidden))
+    bool serves_all = request->wants_default || !perf_settings_pick_metrics(request->settings);
+    if (!picked && !self->in_use[index] && (!serves_all || metric->hidden))
         return true;
     if (!formula) /* so that what it lacks is named as skipped */
         return !picked || need_inputs(self, &metric->formulas.items[metric->formulas.count - 1],
@@ -192,10 +207,11 @@ static bool decide(struct selector *self, size_t index) {
     const struct event *event = candidate->event;
     const struct use *use = &self->uses[index];
     bool asked_for = use->needed || is_picked(&request->picked_events, event->name);
-    bool by_default = request->wants_default && index < request->defined_count &&
-                      !event_attribute(event, "optional") &&
+    bool by_default = is_usual(request, event) && index < request->defined_count &&
                       !(request->has_metrics && is_stand_in(request, event));
-    if (!asked_for && !by_default)
+    /* That a better formula cannot be had is worth a `skipped` line. */
+    bool missed = request->wants_default && use->passed_over && candidate->why_not;
+    if (!asked_for && !by_default && !missed)
         return true;
     if (!prober_try(self->prober, candidate, self->err))
         return false;
@@ -253,8 +269,7 @@ bool selection_make(struct selection *self, const struct request *request, struc
 }
 
 void selection_free(struct selection *self) {
-    for (size_t i = 0; i < self->count; i++)
-        free(self->candidates[i].why_not);
+
     free(self->candidates);
     ARRAY_EACH (bundle, &self->bundles)
         free(bundle->members.items);

@@ -6,6 +6,7 @@
 #include "collect/pmu/perf.h"
 #include "collect/pmu/rotation.h"
 #include "collect/pmu/state.h"
+#include "collect/privileges.h"
 #include "recording/writer.h"
 
 /* Loaded while the usage is checked, so that a wrong file ends the run. */
@@ -119,6 +120,7 @@ const struct source perf_source = {
     .name = "perf",
     .summary = "hardware, software and tracepoint events, from perf_event_open",
     .options = &perf_options,
+    .needs = NEEDS_TO_OPEN_COUNTERS,
     .check_usage = perf_check_usage,
     .requested = perf_requested,
     .open = perf_open,

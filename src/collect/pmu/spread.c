@@ -24,8 +24,10 @@ static int open_group(struct spread *self, const struct group *group, int cpu) {
         if (!plan_opens_on_cpu(group, unit, cpu))
             continue;
         if (!counter_add(&self->counters, group, unit,
-                         self->cgroup_fd < 0 ? COUNT_CPU : COUNT_CGROUP, &counter))
+                         self->cgroup_fd < 0 ? COUNT_CPU : COUNT_CGROUP, &counter)) {
+            self->has_gaps = true;
             return ENOMEM;
+        }
         if (!counter)
             continue;
         counter->core_type = families_core_type(&self->plan->families, cpu);
@@ -38,6 +40,7 @@ static int open_group(struct spread *self, const struct group *group, int cpu) {
 bool spread_open_cpus(struct spread *self, struct error *err) {
     const struct context *context = self->plan->context;
     int failure = 0;
+    self->has_gaps = false;
     ARRAY_EACH (cpu, &context->topology.cpus) {
         if (cpu_list_has(&self->open, cpu->number))
             continue;
@@ -52,7 +55,9 @@ bool spread_open_cpus(struct spread *self, struct error *err) {
 }
 
 bool spread_find_stale(const struct spread *self, struct cpu_list *stale) {
-    bool found = false;
+    bool found = self->has_gaps;
+    if (found)
+        *stale = self->open;
     ARRAY_EACH (counter, &self->counters)
         if ((*counter)->reading == READING_STALE) {
             cpu_list_add(stale, (*counter)->cpu);

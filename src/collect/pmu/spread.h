@@ -11,6 +11,7 @@ struct spread {
     bool without_core;     /* the core PMU is left to a process */
     counter_list counters; /* each CPU's stand together */
     struct cpu_list open;
+    bool has_gaps; /* memory ran out before every counter was made, so sums would fall short */
 };
 
 /* Closes the counters of CPUs that are no longer recorded, or are in `stale`, which may be NULL. */
@@ -18,6 +19,6 @@ void spread_close_cpus(struct spread *self, const struct cpu_list *stale);
 /* Opens the recorded CPUs that have no counters. It goes on after a failure, and reports the last:
  * the counter concerned is then stale, and so is tried again. */
 bool spread_open_cpus(struct spread *self, struct error *err);
-/* Adds the CPUs whose counters are stale. True if there were any. */
+/* Adds the CPUs whose counters are stale: all, if there are gaps. True if there were any. */
 bool spread_find_stale(const struct spread *self, struct cpu_list *stale);
 void spread_free(struct spread *self);

@@ -38,8 +38,10 @@ static int open_site(struct system *self, const struct site *site) {
     ARRAY_EACH (group, &self->plan->groups) {
         struct counter *counter = NULL;
         if (group->family == site->family &&
-            !counter_add(&self->uncore, group, site->unit, COUNT_CPU, &counter))
+            !counter_add(&self->uncore, group, site->unit, COUNT_CPU, &counter)) {
+            self->cpus.has_gaps = true;
             return ENOMEM;
+        }
         if (!counter)
             continue;
         counter->socket = find_socket(self, site->socket);
@@ -54,6 +56,7 @@ static int open_site(struct system *self, const struct site *site) {
 static bool open_uncore(struct system *self, struct error *err) {
     counter_list_cut(&self->uncore, 0);
     bool done = plan_find_sites(self->plan, &self->sites) || error_no_memory(err);
+    self->cpus.has_gaps |= !done;
     size_t kept = 0;
     ARRAY_EACH (site, &self->sites) {
         size_t first = self->uncore.count;
@@ -73,8 +76,11 @@ static bool open_uncore(struct system *self, struct error *err) {
 
 static bool open_missing(struct system *self, struct error *err) {
     const struct topology *topology = &self->plan->context->topology;
-    bool done = add_sockets(self) || error_no_memory(err);
-    done &= spread_open_cpus(&self->cpus, err);
+    bool done = spread_open_cpus(&self->cpus, err);
+    if (!add_sockets(self)) {
+        self->cpus.has_gaps = true;
+        done = error_no_memory(err);
+    }
     ARRAY_EACH (counter, &self->cpus.counters)
         (*counter)->socket = find_socket(self, topology_find(topology, (*counter)->cpu)->socket);
     done &= open_uncore(self, err);
@@ -88,8 +94,8 @@ bool system_open(struct system *self, struct plan *plan, struct error *err) {
         return error_no_memory(err);
     if (open_missing(self, err))
         return true;
-    if (err->number == ENOMEM)
-        return false;
+    if (self->cpus.has_gaps)
+        return error_no_memory(err);
     context_skip(plan->context, "perf on some CPUs", err);
     return true;
 }
@@ -203,7 +209,8 @@ bool system_sample(struct system *self, struct rows *rows, struct error *err) {
     if (self->any_stale)
         self->stale = (struct cpu_list){0};
     self->any_stale = spread_find_stale(&self->cpus, &self->stale);
-    write_rows(self, rows);
+    if (!self->cpus.has_gaps)
+        write_rows(self, rows);
     explain_empty_cells(self);
     bool done = (all_were_read(&self->cpus.counters) && all_were_read(&self->uncore)) ||
                 error_set(err, NULL, "a counter could not be read, and its cells are empty");

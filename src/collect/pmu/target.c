@@ -188,7 +188,8 @@ void perf_target_sample(struct perf_target *target, const char *scope, const cha
     tally_clear(&perf->target_tally);
     ARRAY_EACH (counter, counters)
         tally_add(&perf->target_tally, *counter);
-    tally_write(&perf->target_tally, TALLY_ANY, rows_get(perf->rows, scope, id));
+    if (!target->spread.has_gaps)
+        tally_write(&perf->target_tally, TALLY_ANY, rows_get(perf->rows, scope, id));
     if (target->of_cgroup)
         follow_cpus(target);
 }
