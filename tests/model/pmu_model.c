@@ -12,7 +12,13 @@
 
 #include "collect/pmu/kernel.h"
 
-enum { MOST_RULES = 4096, MOST_TYPES = 256, MOST_CPUS = 512, MOST_FDS = 1 << 17, MOST_MEMBERS = 72 };
+enum {
+    MOST_RULES = 4096,
+    MOST_TYPES = 256,
+    MOST_CPUS = 512,
+    MOST_FDS = 1 << 17,
+    MOST_MEMBERS = 72
+};
 enum { FIRST_FIXED = 32, SLOTS = 0x400 };
 
 /* A line of the file: a word and up to four numbers, of which the first is a PMU's type.
@@ -24,6 +30,7 @@ enum { FIRST_FIXED = 32, SLOTS = 0x400 };
  *   share TYPE CPU PERCENT                 how much of the PMU we get on that CPU; CPU -1 is a task
  *   fail TYPE CPU READ                     that read of each group fails
  *   absent TYPE CPU                        the unit is missing in that CPU's socket
+ *   weight TYPE CONFIG FACTOR              the event happens that many times as often
  *   unchecked TYPE                         groups are not checked when they are opened */
 struct rule {
     char word[16];
@@ -185,7 +192,8 @@ bool kernel_enable(int fd) {
 static uint64_t rate_of(const struct descriptor *event) {
     const struct perf_event_attr *attr = &event->attr;
     uint64_t code = attr->config + attr->config1, place = (uint64_t)event->cpu + 1;
-    uint64_t rate = 1000 + code % 997 + place;
+    const uint64_t *weight = find("weight", 2, attr->type, attr->config, 0);
+    uint64_t rate = (1000 + code % 997 + place) * (weight ? weight[2] : 1);
     return attr->exclude_user ? rate / 4 : attr->exclude_kernel ? rate - rate / 4 : rate;
 }
 

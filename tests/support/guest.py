@@ -127,7 +127,7 @@ def compile_static(source, output, arch="arm64"):
 
 def pack_initrd(folder, files):
     root = folder / "root"
-    for name in ("bin", "proc", "sys", "dev", "tmp", "out"):
+    for name in ("bin", "proc", "sys", "dev", "run", "tmp", "out"):
         (root / name).mkdir(parents=True)
     for name, content in files.items():
         path = root / name.lstrip("/")

@@ -4,18 +4,18 @@ The PMUs' fields and counters are those of the kernel's drivers in arch/x86/even
 """
 import dataclasses
 import os
-import signal
-import subprocess
 from pathlib import Path
 
 from support.builtin import builtin_events, numbers, pairs
-from support.programs import BUILD, run, wait_until
+from support.machine import stepped, write_tree
+from support.programs import BUILD, run
 from support.recording import Recording
 from support.vendor import CPUS
 
 MODEL_COLLECT = BUILD / "tests/collect-on-model"
 CORE, FIXED = 4, 32  # the core PMU's type, and the number of the first fixed counter
 CYCLES, INSTRUCTIONS, REF_CYCLES, SLOTS, ANY_THREAD = 0x3c, 0xc0, 0x300, 0x400, 1 << 21
+SLOTS_ON_GENERAL = 0x1a4
 TOPDOWN = ["retiring", "bad-spec", "fe-bound", "be-bound",
            "heavy-ops", "br-mispredict", "fetch-lat", "mem-bound"]
 
@@ -82,6 +82,7 @@ class Machine:
 
     def __init__(self, folder, cpu_id, cpus=4, sockets=2, threads=2):
         self.folder, self.root = Path(folder), Path(folder) / "root"
+        self.output = self.folder / "perfstat.csv"
         self.cpus, self.per_socket, self.rules, self.next_type = cpus, cpus // sockets, [], 10
         cpu = pairs(cpu_id.split())
         self.write("proc/cpuinfo", f"vendor_id\t: {cpu['vendor']}\ncpu family\t: {cpu['family']}\n"
@@ -97,8 +98,7 @@ class Machine:
                 self.write(f"sys/devices/system/cpu/cpu{number}/topology/{name}", value)
 
     def write(self, path, text):
-        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
-        (self.root / path).write_text(f"{text}\n")
+        write_tree(self.root, {path: f"{text}\n"})
 
     def read(self, path):
         return (self.root / path).read_text().strip()
@@ -137,6 +137,8 @@ class Machine:
                                  *((0x8000 + 0x100 * i, []) for i in range(topdown_events))):
             self.rule("limit", type, config, mask(counters))
         self.add_generic(generic, type)
+        # With too few slots, a node that is what its siblings leave would be 0, and divide by it.
+        self.rule("weight", type, SLOTS_ON_GENERAL, 6)
 
     def add_generic(self, generic, type=CORE):
         for config, raw in generic.items():
@@ -159,62 +161,23 @@ class Machine:
                 offcore = "offcore_rsp" in event.terms
                 self.rule("register", type, config, int(offcore), 2 if offcore else 1)
 
-    def command(self, *arguments):
+    def environment(self):
         (self.folder / "model").write_text("\n".join(self.rules) + "\n")
-        return {"args": [str(word) for word in (
-            MODEL_COLLECT, "--root", self.root, "--sources", "perf", "-o", self.output, *arguments)],
-            "env": {**os.environ, "PMU_MODEL": str(self.folder / "model")}}
-
-    @property
-    def output(self):
-        return self.folder / "perfstat.csv"
+        return {**os.environ, "PMU_MODEL": str(self.folder / "model")}
 
     def collect(self, *arguments, **options):
-        command = self.command(*arguments)
-        return run(*command["args"], env=command["env"], **options)
+        return run(MODEL_COLLECT, "--root", self.root, "--sources", "perf", "-o", self.output,
+                   *arguments, env=self.environment(), **options)
 
-    def record(self, *arguments, **options):
+    def record(self, *arguments):
         """One interval. What collect said is kept in `said`."""
-        self.said = self.collect("-i", "1h", "-t", "0.001", *arguments, **options).stderr
+        self.said = self.collect("-i", "1h", "-t", "0.001", *arguments).stderr
         return Recording(self.output)
 
     def start(self, *arguments):
-        return Stepper(self.output, **self.command("-i", "1h", *arguments))
-
-
-class Stepper:
-    """A collect that samples when it is told to."""
-
-    def __init__(self, output, args, env=None):
-        self.output = Path(output)
         self.output.unlink(missing_ok=True)
-        self.process = subprocess.Popen(args, env=env, stderr=subprocess.PIPE, text=True)
-        self.wait_for("\ntime,", 1)
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self.process.kill()
-        self.process.communicate()
-
-    def count(self, text):
-        return self.output.read_text().count(text) if self.output.exists() else 0
-
-    def wait_for(self, text, times):
-        wait_until(lambda: self.count(text) >= times or self.process.poll() is not None)
-        assert self.process.poll() is None, self.process.stderr.read()
-
-    def tick(self):
-        before = self.count(",system,")
-        self.process.send_signal(signal.SIGUSR1)
-        self.wait_for(",system,", before + 1)
-
-    def stop(self, how=signal.SIGINT):
-        """Ends the run, which takes one more sample."""
-        self.process.send_signal(how)
-        self.process.wait(timeout=60)
-        return Recording(self.output)
+        return stepped(self.output, "--root", self.root, "--sources", "perf", *arguments,
+                       executable=MODEL_COLLECT, env=self.environment())
 
 
 def add_uncore(machine, design, events):
