@@ -1,4 +1,5 @@
 """--cid and --cgroup on made-up nodes, whose files are laid out as the kernel's documents say."""
+import json
 import os
 import re
 import shutil
@@ -6,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from support.machine import TICK, write_tree
 from support.programs import collect, needs_root
 from support.recording import Recording
-from support.targets import (CGROUP_MOUNT, Recorder, facts, hierarchies, long_id, made_up_node,
-                             own_cgroups, write_files)
+from support.targets import (CGROUP_MOUNT, recorder_of, facts, hierarchies, long_id, made_up_node,
+                             own_cgroups)
 
 V2 = {"sys/fs/cgroup/cgroup.controllers": "cpu io memory pids\n"}
-TICK = 10**9 // os.sysconf("SC_CLK_TCK")
 POD = "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod1_2.slice"
 TASKS = "run/containerd/io.containerd.runtime.v2.task"
 
@@ -27,7 +28,7 @@ def using(path, microseconds=0):
 
 def following(tmp_path, files, *arguments):
     node = made_up_node(tmp_path, files)
-    return Recorder(tmp_path, "--root", node, "--sources", "machine", *arguments)
+    return recorder_of(tmp_path, "--root", node, "--sources", "machine", *arguments)
 
 
 def recorded(tmp_path, files, *arguments):
@@ -61,7 +62,7 @@ def test_every_column_is_read_from_cgroup_v2(tmp_path):
             "pids.current": "12\n", "cpu.pressure": pressure(n * 11, n * 12),
             "memory.pressure": pressure(n * 13, n * 14), "io.pressure": pressure(n * 15, n * 16)})
     with following(tmp_path, files(10), "--cgroup", "a/") as recorder:
-        write_files(tmp_path, files(11))
+        write_tree(tmp_path, files(11))
         assert cells(recorder.sample("cgroup")["/a"]) == {
             "cpu_ns": 30000, "user_ns": 20000, "system_ns": 10000, "quota_ns": 50000000,
             "period_ns": 100000000, "periods": 9, "throttled_periods": 4, "throttled_ns": 7000,
@@ -94,11 +95,11 @@ def test_every_column_is_read_from_cgroup_v1(tmp_path, hybrid):
         ) | in_cgroup("/a", {"pids.current": "12\n"}, "pids") | (in_cgroup("/a", {
             "cpu.stat": f"usage_usec {n}\n", "io.pressure": pressure(n, n)}, "unified")
             if hybrid else {})
-    write_files(tmp_path, files(10))
+    write_tree(tmp_path, files(10))
     for name in ("cpu", "cpuacct"):
         (tmp_path / "sys/fs/cgroup" / name).symlink_to("cpu,cpuacct")
     with following(tmp_path, {}, "--cgroup", "/a") as recorder:
-        write_files(tmp_path, files(11))
+        write_tree(tmp_path, files(11))
         assert cells(recorder.sample("cgroup")["/a"]) == {
             "cpu_ns": 30, "user_ns": 2 * TICK, "system_ns": TICK, "quota_ns": 50000000,
             "period_ns": 100000000, "periods": 9, "throttled_periods": 4, "throttled_ns": 7,
@@ -131,7 +132,7 @@ def test_io_belongs_to_the_last_device_named_and_stacked_devices_count_once(tmp_
     devices = {"sys/dev/block/253:0/dm/name": "root\n", "sys/dev/block/8:0/size": "1\n"}
     files = V2 | devices | in_cgroup("/a", {"io.stat": ""})
     with following(tmp_path, files, "--cgroup", "/a") as recorder:
-        write_files(tmp_path, in_cgroup("/a", {"io.stat": text}))
+        write_tree(tmp_path, in_cgroup("/a", {"io.stat": text}))
         row = recorder.sample("cgroup")["/a"]
     assert (row["cgroup_read_bytes"], row["cgroup_write_bytes"]) == (read, written)
 
@@ -148,7 +149,7 @@ def test_containers_of_every_runtime_and_driver_are_found_and_nothing_else(tmp_p
         POD + "/crio-conmon-{}.scope", "/machine.slice/libpod-conmon-{}.scope", "/docker/f{}",
         "/system.slice/var-lib-docker-containers-{}-mounts-shm.mount", containers[0] + "/{}",
         "/default/other")]
-    files = V2 | {f"{TASKS}/default/by-ctr/config.json": {}, "run/runc/by-runc/state.json": {}}
+    files = V2 | {f"{TASKS}/default/by-ctr/config.json": "", "run/runc/by-runc/state.json": ""}
     for path in containers + others:
         files |= using(path)
     assert sorted(recorded(tmp_path, files, "--cid", "all").ids("cgroup")) == sorted(containers)
@@ -160,7 +161,8 @@ def named_node():
 
     def add(name, shape, file, content, **known):
         id = long_id(name)
-        files.update(using(shape.format(id)) | {file.format(id): content(id)})
+        text = content(id) if name == "torn" else json.dumps(content(id))
+        files.update(using(shape.format(id)) | {file.format(id): text})
         if known.pop("shown", True):
             expected[shape.format(id)] = {"container_id": id, "name": name, **known}
     kubernetes = POD + "/cri-containerd-{}.scope"
@@ -231,19 +233,19 @@ def test_a_container_is_followed_by_name_through_a_restart_whose_name_comes_late
         return {f"var/log/containers/web-1_shop_nginx-{long_id(run)}.log": ""}
     old, new = (f"{POD}/cri-containerd-{long_id(run)}.scope" for run in ("old", "new"))
     with following(tmp_path, V2 | using(old) | link("old"), "--cid", "nginx") as recorder:
-        write_files(tmp_path, using(new, 5))
+        write_tree(tmp_path, using(new, 5))
         shutil.rmtree(f"{tmp_path}/sys/fs/cgroup{old}")
         assert recorder.sample("cgroup") == {}
-        write_files(tmp_path, using(new, 700) | link("new"))
+        write_tree(tmp_path, using(new, 700) | link("new"))
         assert recorder.sample("cgroup")[new]["cgroup_cpu_ns"] == 700000
-        write_files(tmp_path, using(new, 900))
+        write_tree(tmp_path, using(new, 900))
         assert recorder.sample("cgroup")[new]["cgroup_cpu_ns"] == 200000
 
 
 def test_a_cgroup_that_is_made_again_under_its_path_starts_from_zero(tmp_path):
     with following(tmp_path, V2 | using("/a", 10), "--cgroup", "/sys/fs/cgroup/a") as recorder:
         (tmp_path / "sys/fs/cgroup/a").rename(tmp_path / "removed")
-        write_files(tmp_path, using("/a", 25))
+        write_tree(tmp_path, using("/a", 25))
         assert recorder.sample("cgroup")["/a"]["cgroup_cpu_ns"] == 25000
 
 
@@ -277,29 +279,31 @@ def test_memory_and_descriptors_are_as_they_were_after_2000_short_lived_cgroups(
         for folder in folders:
             folder.mkdir(parents=True)
         recorder.step()
-        busy = recorder.descriptors()
+        busy = open_files()
         for folder in folders:
             folder.rmdir()
         recorder.step()
         return busy
+
+    def open_files():
+        return len(os.listdir(f"/proc/{recorder.process.pid}/fd"))
 
     def heap_kb():
         status = Path(f"/proc/{recorder.process.pid}/status").read_text()
         return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
     # malloc's caches scatter blocks for a while, which would hide a leak of a few bytes each.
     uncached = ["env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"]
-    with own_cgroups() as parent, Recorder(tmp_path, "--sources", "perf", "--cpus", 0, "--cid",
+    with own_cgroups() as parent, recorder_of(tmp_path, "--sources", "perf", "--cpus", 0, "--cid",
                                            "all", "--cid-name", "!?*", prefix=uncached) as recorder:
-        descriptors = recorder.descriptors()
+        descriptors = open_files()
         for number in (-2, -1):
             assert churn(number) > descriptors + 500
         heap = heap_kb()
         for number in range(20):
             churn(number)
-        print(descriptors, recorder.descriptors(), heap, heap_kb())
-        assert recorder.descriptors() == descriptors
+        assert open_files() == descriptors
         assert heap_kb() <= heap + 32
-    assert len([id for id in Recording(recorder.path).ids("cgroup") if parent in id]) == 2200
+    assert len([id for id in Recording(recorder.output).ids("cgroup") if parent in id]) == 2200
 
 
 @needs_root
@@ -307,7 +311,7 @@ def test_a_cgroup_beyond_the_budget_for_counters_keeps_its_files(tmp_path):
     with own_cgroups() as parent:
         for folder in live_folders(parent):
             folder.mkdir()
-        with Recorder(tmp_path, "--sources", "perf", "--cgroup", parent,
+        with recorder_of(tmp_path, "--sources", "perf", "--cgroup", parent,
                       "--max-descriptors", 16) as recorder:
             row = recorder.sample("cgroup")[parent]
     assert (row["cgroup_cpu_ns"], row["cpu-clock"]) == (0, None)

@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from support.machine import TICK, write_tree
 from support.programs import PROJECT, collect, needs_root, program, run, wait_until
 from support.recording import Recording
-from support.targets import Recorder, facts, made_up_node, stolen_ns, write_files
+from support.targets import recorder_of, facts, made_up_node, stolen_ns
 
-TICK = 10**9 // os.sysconf("SC_CLK_TCK")
 PAGE = os.sysconf("SC_PAGESIZE")
 BURN = "import time\nwhile time.process_time() < {}: pass"
 
@@ -48,7 +48,7 @@ def test_a_process_of_200_threads_that_keeps_starting_more_agrees_with_getrusage
         PROJECT / "tests/support/thread_churn.c")
     with started(churn) as process:
         process.stdout.readline()
-        with Recorder(tmp_path, "--sources", "perf", "--pid", process.pid) as recorder:
+        with recorder_of(tmp_path, "--sources", "perf", "--pid", process.pid) as recorder:
             cpu_before, faults_before = ask(process)
             stolen = stolen_ns()
             recorder.step()
@@ -64,9 +64,6 @@ def test_a_process_of_200_threads_that_keeps_starting_more_agrees_with_getrusage
     def total(column):
         return sum(recording.series(column, "process")[1:])
     cpu, faults = cpu - cpu_before, faults - faults_before
-    print({name: total(name) / truth for name, truth in (
-        ("process_cpu_ns", cpu), ("cpu-clock", cpu), ("process_minor_faults", faults),
-        ("minor-faults", faults))})
     assert total("process_cpu_ns") == approx(cpu, rel=0.02)
     assert total("process_user_ns") + total("process_system_ns") == approx(cpu, rel=0.02)
     assert total("process_minor_faults") == approx(faults, rel=0.02)
@@ -99,7 +96,7 @@ def test_the_run_ends_with_the_last_target_and_keeps_its_final_counts(tmp_path):
     burner = "import sys; print(flush=True); sys.stdin.read()\n" + BURN.format(0.2)
     with started("cat") as first, started(sys.executable, "-Sc", burner) as last:
         last.stdout.readline()
-        with Recorder(tmp_path, "--sources", "machine", "-p", f"{first.pid},{last.pid}") as recorder:
+        with recorder_of(tmp_path, "--sources", "machine", "-p", f"{first.pid},{last.pid}") as recorder:
             before = cpu_clock_ns(last.pid)
             first.communicate()
             assert len(recorder.sample("process")) == 2
@@ -117,7 +114,7 @@ def test_a_target_that_is_reaped_at_once_keeps_its_last_cpu_time(tmp_path):
     burner = "import sys; print(flush=True); sys.stdin.read()\n" + BURN.format(0.2)
     with started(sys.executable, "-Sc", burner) as process:
         process.stdout.readline()
-        with Recorder(tmp_path, "--sources", "perf", "--pid", process.pid) as recorder:
+        with recorder_of(tmp_path, "--sources", "perf", "--pid", process.pid) as recorder:
             before, stolen = cpu_clock_ns(process.pid), stolen_ns()
             run("kill", "-STOP", recorder.process.pid)
             process.stdin.close()
@@ -150,7 +147,7 @@ def test_a_wrong_pid_is_named_and_nothing_is_written(tmp_path, value, status, me
 
 def test_top_names_the_process_behind_a_load_and_its_share_is_right(tmp_path):
     shutil.copy(shutil.which("sh"), tmp_path / "culprit")
-    with Recorder(tmp_path, "--sources", "top") as recorder:
+    with recorder_of(tmp_path, "--sources", "top") as recorder:
         load = subprocess.Popen([tmp_path / "culprit", "-c", "while :; do :; done"])
         try:
             wait_until(lambda: cpu_clock_ns(load.pid) > 0.4e9)
@@ -182,14 +179,14 @@ def process_files(pid, name="worker", parent=1, start=100, cpu=0, reaped=0, page
 
 
 def following(tmp_path, files, *arguments):
-    return Recorder(tmp_path, "--root", made_up_node(tmp_path, files), *arguments)
+    return recorder_of(tmp_path, "--root", made_up_node(tmp_path, files), *arguments)
 
 
 def test_a_tree_takes_off_what_it_had_counted_for_a_child_that_is_reaped(tmp_path):
     family = process_files(10, "a) S 1\n(b", cpu=50, children="11 ", wait=7) | \
         process_files(11, parent=10, cpu=100, written=4096, pages=3, wait=20)
     with following(tmp_path, family, "--sources", "machine", "--pid", 10) as recorder:
-        write_files(tmp_path, process_files(11, parent=10, cpu=130, written=8192, pages=3, wait=25))
+        write_tree(tmp_path, process_files(11, parent=10, cpu=130, written=8192, pages=3, wait=25))
         row = only(recorder.sample("process"))
         assert (row["process_cpu_ns"], row["process_write_bytes"]) == (30 * TICK, 4096)
         assert (row["process_resident_bytes"], row["process_wait_ns"]) == (4 * PAGE, 5)
@@ -197,9 +194,9 @@ def test_a_tree_takes_off_what_it_had_counted_for_a_child_that_is_reaped(tmp_pat
 
         # It goes just after its parent was read, which shows its totals only a tick later.
         shutil.rmtree(tmp_path / "proc/11")
-        write_files(tmp_path, process_files(10, cpu=52, wait=7))
+        write_tree(tmp_path, process_files(10, cpu=52, wait=7))
         assert only(recorder.sample("process"))["process_cpu_ns"] == 2 * TICK
-        write_files(tmp_path, process_files(10, cpu=53, reaped=140, written=9000, wait=7))
+        write_tree(tmp_path, process_files(10, cpu=53, reaped=140, written=9000, wait=7))
         row = only(recorder.sample("process"))
         assert (row["process_cpu_ns"], row["process_write_bytes"]) == (11 * TICK, 808)
 
@@ -209,13 +206,13 @@ def test_a_child_that_nobody_waits_for_takes_nothing_from_its_parent(tmp_path):
     family = process_files(10, **parent) | process_files(11, parent=10, written=9000)
     with following(tmp_path, family, "--sources", "machine", "--pid", 10) as recorder:
         shutil.rmtree(tmp_path / "proc/11")
-        write_files(tmp_path, process_files(10, written=500, **parent))
+        write_tree(tmp_path, process_files(10, written=500, **parent))
         assert only(recorder.sample("process"))["process_write_bytes"] == 500
 
 
 def test_a_reused_pid_is_not_the_same_process(tmp_path):
     with following(tmp_path, process_files(10), "--sources", "machine", "--pid", 10) as recorder:
-        write_files(tmp_path, process_files(10, start=900, cpu=500))
+        write_tree(tmp_path, process_files(10, start=900, cpu=500))
         recorder.step()
         assert recorder.process.wait(timeout=60) == 0
     row, = recorder.recording().select("process")
@@ -238,8 +235,8 @@ def test_top_keeps_five_leaders_of_each_kind_over_the_span_since_its_last_scan(t
         return files
     with following(tmp_path, crowd(0), "--sources", "top") as recorder:
         # One that is older than the last scan, yet was not in it, has totals of unknown age.
-        write_files(tmp_path, process_files(50, cpu=9999, pages=0) | crowd(1))
-        write_files(tmp_path, process_files(400, start=10**11, cpu=35, pages=0))
+        write_tree(tmp_path, process_files(50, cpu=9999, pages=0) | crowd(1))
+        write_tree(tmp_path, process_files(400, start=10**11, cpu=35, pages=0))
     recording = recorder.recording()
     rows = {int(row["id"].split("@")[0]): row for row in recording.select("process")}
     assert sorted(rows) == [*range(104, 108), *range(203, 208), *range(303, 308), 400]

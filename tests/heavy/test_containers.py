@@ -9,7 +9,7 @@ from pytest import approx
 from support import guest
 from support.programs import collect, needs_root, program, wait_until
 from support.recording import Recording
-from support.targets import (CGROUP_MOUNT, Recorder, Runc, cgroup_cpu_ns, facts, long_id,
+from support.targets import (CGROUP_MOUNT, recorder_of, Runc, cgroup_cpu_ns, facts, long_id,
                              made_up_node, own_cgroups)
 
 SPIN = "while :; do :; done"
@@ -51,7 +51,7 @@ def test_three_containers_agree_with_their_cgroups_and_with_perf_stat(runc, tmp_
     runc.each("pause", *loads)
     paths = [runc.path(name) for name in loads]
     before = {path: cgroup_cpu_ns(path) for path in paths}
-    with perf_stat(tmp_path, events, paths) as counts, Recorder(
+    with perf_stat(tmp_path, events, paths) as counts, recorder_of(
             tmp_path, "--cid", ",".join(long_id(name)[:12] for name in loads)) as recorder:
         runc.each("resume", *loads)
         for _ in range(3):
@@ -61,8 +61,6 @@ def test_three_containers_agree_with_their_cgroups_and_with_perf_stat(runc, tmp_
     recording = recorder.recording()
     for path, percent in zip(paths, loads.values()):
         used = cgroup_cpu_ns(path) - before[path]
-        print(recording.total("cgroup_cpu_ns", "cgroup", path) / used,
-              [recording.total(event, "cgroup", path) / counts[event, path] for event in events])
         assert recording.total("cgroup_cpu_ns", "cgroup", path) == approx(used, rel=0.01)
         for event in events:
             assert recording.total(event, "cgroup", path) == approx(counts[event, path], rel=0.02)
@@ -76,7 +74,7 @@ def test_containers_that_start_and_die_mid_run_are_right_to_within_one_interval(
     runc.each("pause", "dies")
     dies, starts = runc.path("dies"), runc.path("starts")
     at_first = cgroup_cpu_ns(dies)
-    with Recorder(tmp_path, "--cid", "all") as recorder:
+    with recorder_of(tmp_path, "--cid", "all") as recorder:
         runc.each("resume", "dies")
         runc.start("starts", SPIN, cpu_percent=40)
         totals = []
@@ -167,7 +165,6 @@ def test_cgroup_v2_and_a_cgroups_instructions_are_read_from_a_real_kernel(tmp_pa
         "-device", "virtio-blk-device,drive=disk"]).out
     counted, greedy, doomed = (Recording(out / "r.csv").select("cgroup", id)[0]
                                for id in ("/counted", "/greedy", "/doomed"))
-    print(counted, greedy, doomed)
 
     def keyed(name):
         return {key: int(value) for key, value in map(str.split, (out / name).open())}

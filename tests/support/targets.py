@@ -4,47 +4,18 @@ import hashlib
 import json
 import os
 import shutil
-import signal
 import subprocess
 import uuid
 from pathlib import Path
 
-from support.programs import COLLECT, program, run, wait_until
+from support.machine import Stepper, cpu_files, stepped, write_tree
+from support.programs import program, run, wait_until
 from support.recording import Recording
 
 CGROUP_MOUNT = Path("/sys/fs/cgroup")
 
 
-class Recorder:
-    """A running collect that samples only when told to, so that intervals have exact edges."""
-
-    def __init__(self, folder, *arguments, prefix=()):
-        self.path = Path(folder) / f"{uuid.uuid4().hex}.csv"
-        self.samples = 0
-        command = [*prefix, COLLECT, "-q", "-i", "1h", "-o", self.path, *arguments]
-        self.process = subprocess.Popen([str(word) for word in command])
-
-    def __enter__(self):
-        self.await_text(lambda text: "\ntime," in text)
-        return self
-
-    def __exit__(self, *failure):
-        self.process.terminate()
-        assert self.process.wait(timeout=60) == 0 or failure[0]
-
-    def await_text(self, condition):
-        def holds():
-            ended = self.process.poll() is not None
-            found = self.path.exists() and condition(self.path.read_text())
-            assert found or not ended, "collect ended"
-            return found
-        wait_until(holds)
-
-    def step(self):
-        self.samples += 1
-        self.process.send_signal(signal.SIGUSR1)
-        self.await_text(lambda text: text.count(",system,,") >= self.samples and text[-1] == "\n")
-
+class Recorder(Stepper):
     def sample(self, scope):
         """Ends an interval, and returns its rows of that scope by id."""
         self.step()
@@ -53,10 +24,15 @@ class Recorder:
                 if row["scope"] == scope and row["time"] == rows[-1]["time"]}
 
     def recording(self):
-        return Recording(self.path)
+        return Recording(self.output)
 
-    def descriptors(self):
-        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+@contextlib.contextmanager
+def recorder_of(folder, *arguments, **options):
+    """A collect that samples when told to, and once more when the block ends."""
+    with stepped(folder / f"{uuid.uuid4().hex}.csv", "-q", *arguments, **options) as stepper:
+        yield Recorder(stepper.process, stepper.output)
+        stepper.stop()
 
 
 def facts(recording, id):
@@ -68,16 +44,8 @@ def stolen_ns():
     return int(Path("/proc/stat").read_text().split()[8]) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
-def write_files(root, files):
-    """Rewrites in place, as a reader that keeps a file open must see the change."""
-    for name, content in files.items():
-        path = root / name.lstrip("/")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(content if isinstance(content, str) else json.dumps(content))
-
-
 def made_up_node(root, files):
-    write_files(root, {"sys/devices/system/cpu/online": "0-1\n", **files})
+    write_tree(root, cpu_files({0: 0}) | files)
     (root / "proc").mkdir(exist_ok=True)
     return root
 

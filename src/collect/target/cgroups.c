@@ -183,6 +183,7 @@ const struct source cgroup_source = {
     .name = "cgroup",
     .summary = "CPU, throttling, memory, I/O and pressure of --cid and --cgroup",
     .options = &cgroup_options,
+    .needs = NEEDS_TO_OPEN_COUNTERS | CAPABILITY(DAC_READ_SEARCH),
     .essential = true,
     .counts_perf_targets = true,
     .check_usage = cgroups_check_usage,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "collect/privileges.h"
 
 struct listener {
     listener_callback *callback;
@@ -18,6 +19,7 @@ struct listener {
 
 static void *listen_until_stopped(void *state) {
     const struct listener *self = state;
+    privileges_keep(0);
     struct epoll_event event;
     while (TEMP_FAILURE_RETRY(epoll_wait(self->epoll_fd, &event, 1, -1)) > 0 &&
            event.data.fd != self->stop_fd)

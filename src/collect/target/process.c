@@ -109,6 +109,7 @@ const struct source process_source = {
     .name = "process",
     .summary = "CPU time, waits, memory, faults and I/O of --pid and --app",
     .options = &options,
+    .needs = NEEDS_TO_READ_ALL,
     .essential = true,
     .counts_perf_targets = true,
     .requested = process_requested,

@@ -241,6 +241,7 @@ static bool top_sample(void *state, struct rows *rows, struct error *err) {
 const struct source top_source = {
     .name = "top",
     .summary = "the processes that use most CPU, memory and I/O, every few seconds",
+    .needs = NEEDS_TO_READ_ALL,
     .by_default = top_by_default,
     .open = top_open,
     .columns = FIXED_COLUMNS(process_columns),
