@@ -54,8 +54,10 @@ static void append_paragraph(struct buffer *out, const char *label, const char *
 static void append_findings(struct screen *screen, const struct document *document) {
     struct buffer *out = &screen->text;
     size_t count = document->findings.count;
-    if (!count)
-        append_paragraph(out, "\n", document->no_findings);
+    if (!count) {
+        buffer_append_char(out, '\n');
+        append_paragraph(out, "", document->no_findings);
+    }
     for (size_t i = 0; i < count && i < MOST_FINDINGS; i++) {
         const struct finding *finding = &document->findings.items[i];
         buffer_printf(out, "\n%s%zu. %s%s\n", screen->alert, i + 1, finding->title, screen->plain);
@@ -70,18 +72,19 @@ static void append_findings(struct screen *screen, const struct document *docume
         buffer_printf(out, "\nThe page and the workbook have %zu more.\n", count - MOST_FINDINGS);
 }
 
-/* Line 0 is the heading, whose first cell is the table's title. */
+/* The heading's first cell is the table's title. Its line of units is left out if it is empty. */
+enum { TITLE_LINE, UNIT_LINE, FIRST_ROW_LINE };
 static void cell_text(const struct table *table, size_t line, size_t column, struct buffer *out) {
     const struct table_column *heading = &table->columns.items[column];
     buffer_clear(out);
-    if (line == 0) {
-        buffer_append_text(out, column ? heading->title : table->title);
-        if (*heading->unit)
-            buffer_printf(out, " (%s)", heading->unit);
+    if (line < FIRST_ROW_LINE) {
+        buffer_append_text(out, line == UNIT_LINE ? heading->unit
+                                : column          ? heading->title
+                                                  : table->title);
         return;
     }
-    const struct table_row *row = &table->rows.items[line - 1];
-    const struct table_cell *cell = table_cell(table, line - 1, column);
+    const struct table_row *row = &table->rows.items[line - FIRST_ROW_LINE];
+    const struct table_cell *cell = table_cell(table, line - FIRST_ROW_LINE, column);
     if (column == 0)
         append_spaces(out, INDENT * ((size_t)row->depth + 1));
     if (heading->content == HOLDS_CHANGES && !cell->text && cell->number > 0)
@@ -118,19 +121,23 @@ static void append_table(struct screen *screen, const struct table *table) {
         if (table->columns.items[i].media & IN_TERMINAL)
             columns[count++] = i;
 
+    bool has_units = false;
     struct buffer cell = {0}, *out = &screen->text;
-    for (size_t line = 0; line <= rows; line++)
+    for (size_t line = 0; line < FIRST_ROW_LINE + rows; line++)
         for (size_t i = 0; i < count; i++) {
             cell_text(table, line, columns[i], &cell);
             out->failed |= cell.failed;
             size_t width = width_of(buffer_text(&cell));
+            has_units |= line == UNIT_LINE && width;
             if (width > widths[i])
                 widths[i] = width < WIDEST_CELL ? width : WIDEST_CELL;
         }
     buffer_append_char(out, '\n');
-    for (size_t line = 0; line <= rows; line++) {
-        bool marked = line && table->rows.items[line - 1].marked;
-        buffer_append_text(out, !line ? screen->bold : marked ? screen->alert : "");
+    for (size_t line = 0; line < FIRST_ROW_LINE + rows; line++) {
+        if (line == UNIT_LINE && !has_units)
+            continue;
+        bool marked = line >= FIRST_ROW_LINE && table->rows.items[line - FIRST_ROW_LINE].marked;
+        buffer_append_text(out, line == TITLE_LINE ? screen->bold : marked ? screen->alert : "");
         for (size_t i = 0; i < count; i++) {
             cell_text(table, line, columns[i], &cell);
             append_cell(out, buffer_text(&cell), widths[i],

@@ -78,7 +78,7 @@ static void write_row(struct sheet *sheet, const struct table *table, struct tab
 static void add_bars(struct sheet *sheet, const struct table *table, lxw_row_t first_row) {
     lxw_conditional_format bars = {.type = LXW_CONDITIONAL_DATA_BAR,
                                    .bar_color = BAR_COLOUR,
-                                   .bar_solid = true,
+
                                    .min_rule_type = LXW_CONDITIONAL_RULE_TYPE_NUMBER,
                                    .max_rule_type = LXW_CONDITIONAL_RULE_TYPE_NUMBER,
                                    .max_value = 100};

@@ -147,14 +147,16 @@ static size_t add_entity_columns(const struct subject *self, const struct scope_
             if (telling(self, scope, i) != level || !is_measured(scope, i))
                 continue;
             bool has_bar = level == 0 && strcmp(metric->unit, "%") == 0;
-            table_add_column(
-                table, (struct table_column){.title = metric->title,
-                                             .unit = metric->unit,
-                                             .metric = metric->name,
-                                             .content = has_bar ? HOLDS_PERCENTAGES : HOLDS_NUMBERS,
-                                             .media = count < TERMINAL_METRICS ? IN_ALL
-                                                      : count < PAGE_METRICS   ? IN_FILES
-                                                                               : IN_WORKBOOK});
+            table_add_column(table, (struct table_column){
+                                        .title = metric->title,
+                                        .unit = metric->unit,
+                                        .metric = metric->name,
+                                        .content = has_bar ? HOLDS_PERCENTAGES : HOLDS_NUMBERS,
+                                        .media = count < TERMINAL_METRICS &&
+                                                         (level < 3 || !count || !metric->builtin)
+                                                     ? IN_ALL
+                                                 : count < PAGE_METRICS ? IN_FILES
+                                                                        : IN_WORKBOOK});
             order[count++] = i;
         }
     return count;
@@ -188,7 +190,7 @@ static void add_entities(const struct subject *self, const struct scope_view *sc
         table, (struct table_column){.title = "Recorded",
                                      .unit = "s",
                                      .content = HOLDS_NUMBERS,
-                                     .media = scope->style.is_workload ? IN_FILES : IN_WORKBOOK});
+                                     .media = scope->style.is_workload ? IN_ALL : IN_WORKBOOK});
     table_add_column(table, (struct table_column){.title = "Id", .media = IN_WORKBOOK});
     for (size_t i = 0; columns && i < scope->ranked_count && i < rows; i++) {
         size_t entity = scope->ranked[i];

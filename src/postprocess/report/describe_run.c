@@ -21,7 +21,9 @@ static void add_title(const struct subject *self) {
     struct document *document = self->document;
     const struct results *results = self->results;
     const char *host = recording_fact(self->run->recording, "host");
-    document->title = document_copy(document, host && *host ? host : "Recording");
+    document->title = document_copy(document, self->run->host ? self->run->host
+                                              : host && *host ? host
+                                                              : "Recording");
 
     const char *text =
         document_copy(document, count_words(results->interval_count, "interval").text);
@@ -127,7 +129,7 @@ static void add_machine(const struct subject *self) {
     struct table *table = start_pairs(self->document, "Machine", "Fact", "Value");
     for (size_t i = 0; i < recording->facts.count && i < MOST_FACTS; i++)
         add_pair(table, recording->facts.items[i].key, recording->facts.items[i].value);
-    ARRAY_EACH(constant, &recording->constants) {
+    ARRAY_EACH (constant, &recording->constants) {
         char value[NUMBER_ROOM];
         *write_number(value, constant->value) = '\0';
         add_pair(table, constant->name, value);

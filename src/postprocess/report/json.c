@@ -162,6 +162,6 @@ bool json_write(const struct subject *subject, struct error *err) {
     flush(&self);
     buffer_free(&self.text);
     if (close(self.fd) != 0 || self.unwritten)
-        return error_errno(err, run->prefix, "write its JSON");
+        return staging_refuse(run->prefix, ".json", err);
     return (!self.failed && !subject->document->failed) || error_no_memory(err);
 }
