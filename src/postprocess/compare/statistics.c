@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { FEWEST_VALUES = 5, MOST_BATCHES = 32, FEWEST_INDEPENDENT = 3 };
+enum { FEWEST_VALUES = 5, MOST_BATCHES = 32 };
 
 /* Means of batches are little affected by noise that lasts one interval, which would otherwise hide
  * a slow drift beneath it. */
@@ -35,7 +35,8 @@ struct uncertainty uncertainty_of_mean(double *values, size_t count) {
     double measured = squares > 0 ? products / squares : 0;
     /* A short series shows less correlation than it has, by about (1 + 4 r) / n. */
     double r = fmin(fmax(measured + (1 + 4 * measured) / n, 0), 1);
-    double independent = fmax(n * (1 - r) / (1 + r), FEWEST_INDEPENDENT);
+    /* Without a floor, an r that is near 1 by chance would hide even a large shift. */
+    double independent = fmax(n * (1 - r) / (1 + r), fmin(fmax(n / 3, 3), 4));
     return (struct uncertainty){squares / n / (independent - 1), independent - 1};
 }
 

@@ -82,30 +82,27 @@ bool chart_gap_before(const struct chart *self, size_t point) {
     return self->spans && point > 0 && span_follows_gap(self->spans[point - 1], self->spans[point]);
 }
 
-float trace_low(const struct trace *self, size_t point) {
-    return (self->low ? self->low : self->mean)[point];
-}
-
 float trace_high(const struct trace *self, size_t point) {
     return (self->high ? self->high : self->mean)[point];
 }
 
-void chart_extremes(const struct chart *self, double *lowest, double *highest) {
-    bool stacked = chart_is_stacked(self);
-    *lowest = INFINITY;
-    *highest = -INFINITY;
+static void find_extremes(const struct chart *self, double *lowest, double *highest) {
+    double highest_sum = 0;
+    *lowest = *highest = 0;
     for (size_t point = 0; point < self->points; point++) {
-        double sum = 0;
+        double base = 0;
         ARRAY_EACH (trace, &self->traces) {
             if (!isfinite(trace->mean[point]))
                 continue;
-            *lowest = fmin(*lowest, stacked ? sum + trace->mean[point] : trace_low(trace, point));
-            *highest = fmax(*highest, trace_high(trace, point));
-            sum += trace->mean[point];
-            if (stacked)
-                *highest = fmax(*highest, sum);
+            *lowest = fmin(*lowest, base + (trace->low ? trace->low : trace->mean)[point]);
+            *highest = fmax(*highest, base + trace_high(trace, point));
+            base += chart_is_stacked(self) ? trace->mean[point] : 0;
         }
+        highest_sum = fmax(highest_sum, base);
     }
+    /* A part's spike is drawn on the means of those below it, and so can pass the whole. */
+    if (chart_is_stacked(self) && strcmp(self->unit, "%") == 0)
+        *highest = fmin(*highest, fmax(highest_sum, 100));
 }
 
 /* The next number of the form 1, 1.5, 2, 2.5, 3, 4, 5, 6 or 8 times a power of ten. */
@@ -120,7 +117,7 @@ static double round_up(double value) {
 
 void chart_range(const struct chart *self, double *bottom, double *top) {
     double lowest, highest;
-    chart_extremes(self, &lowest, &highest);
+    find_extremes(self, &lowest, &highest);
     *bottom = lowest < 0 ? -round_up(-lowest) : 0;
     *top = highest > 0 ? round_up(highest * 1.02) : *bottom < 0 ? 0 : 1;
     /* Shares that add up to a hair over 100 should not stretch the axis. */
@@ -130,7 +127,7 @@ void chart_range(const struct chart *self, double *bottom, double *top) {
 }
 
 uint32_t trace_colour(size_t trace) {
-    static const uint32_t colours[CHART_MOST_TRACES] = {0x0072b2, 0xe69f00, 0x009e73, 0xd55e00,
-                                                        0x56b4e9, 0xcc79a7, 0xd9c400, 0x7f7f7f};
+    static const uint32_t colours[CHART_MOST_TRACES] = {0x0072b2, 0xe69f00, 0xcc79a7, 0x009e73,
+                                                        0xd55e00, 0x56b4e9, 0xd9c400, 0x7f7f7f};
     return colours[trace % CHART_MOST_TRACES];
 }

@@ -45,10 +45,7 @@ bool chart_has_bars(const struct chart *self);
 bool chart_is_stacked(const struct chart *self);
 bool span_follows_gap(struct span previous, struct span span);
 bool chart_gap_before(const struct chart *self, size_t point);
-float trace_low(const struct trace *self, size_t point);
 float trace_high(const struct trace *self, size_t point);
-/* The lowest and highest of all values; for stacked traces, of their sums. */
-void chart_extremes(const struct chart *self, double *lowest, double *highest);
 /* The range of the value axis, or of a heat map's colours. It includes zero. */
 void chart_range(const struct chart *self, double *bottom, double *top);
 /* 0xRRGGBB, from Okabe and Ito's set, which colour-blind readers can tell apart. */

@@ -62,20 +62,23 @@ struct words duration_words(int64_t ns) {
                 : WORDS("%lld %s", whole, units[unit].name);
 }
 
+enum { DATE_LENGTH = sizeof "2026-03-01" - 1 };
+
+struct words time_words(int64_t wall_ns) {
+    struct words words;
+    *strchr(timestamp_format(wall_ns, words.text), '.') = '\0';
+    words.text[DATE_LENGTH] = ' ';
+    return words;
+}
+
 struct words span_words(struct span span, bool elapsed, bool with_date) {
-    enum { DATE_LENGTH = 10, TIME_AT = DATE_LENGTH + 1 };
     struct words words;
     if (elapsed)
         return WORDS("%.31s to %.31s", duration_words(span.start_ns).text,
                      duration_words(span.end_ns).text);
-    char start[TIMESTAMP_SIZE], end[TIMESTAMP_SIZE];
-    timestamp_format(span.start_ns, start);
-    timestamp_format(span.end_ns, end);
-    bool same_day = memcmp(start, end, DATE_LENGTH) == 0;
-    start[DATE_LENGTH] = end[DATE_LENGTH] = ' ';
-    *strchr(start, '.') = *strchr(end, '.') = '\0';
-    return WORDS("%s to %s", with_date || !same_day ? start : start + TIME_AT,
-                 same_day ? end + TIME_AT : end);
+    struct words start = time_words(span.start_ns), end = time_words(span.end_ns);
+    size_t date = memcmp(start.text, end.text, DATE_LENGTH) == 0 ? DATE_LENGTH + 1 : 0;
+    return WORDS("%.31s to %.31s", start.text + (with_date ? 0 : date), end.text + date);
 }
 
 const char *episodes_text(struct document *document, const struct finding *finding) {

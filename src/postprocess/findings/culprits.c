@@ -48,17 +48,18 @@ static const char *name_leaders(const struct subject *subject, const struct scop
             leaders[place] = leaders[place - 1];
         leaders[place] = suspect;
     }
-    for (size_t i = 0; i < MOST_NAMED && leaders[i].sum > leaders[0].sum / SMALLEST_FRACTION; i++) {
-        const char *before =
-            i ? ", "
-              : document_text(subject->document, "%s%s ", *text ? "; " : "", scope->style.one);
-        text = document_text(
-            subject->document, "%s%s%s with %s", text, before,
-            entity_label(subject, scope, leaders[i].entity),
-            amount_words(leaders[i].sum / leaders[i].seconds, scope_metric(scope, metric)->unit)
-                .text);
-    }
-    return text;
+    struct document *document = subject->document;
+    const struct metric *blamed = scope_metric(scope, metric);
+    const char *names = "";
+    for (size_t i = 0; i < MOST_NAMED && leaders[i].sum > leaders[0].sum / SMALLEST_FRACTION; i++)
+        names = document_text(document, "%s%s%s at %s", names, i ? ", " : "",
+                              entity_label(subject, scope, leaders[i].entity),
+                              amount_words(leaders[i].sum / leaders[i].seconds, blamed->unit).text);
+    if (*names && scope->style.is_workload)
+        names = document_text(document, "%s %s", scope->style.one, names);
+    return *names ? document_text(document, "%s%s%s (%s)", text, *text ? "; " : "", names,
+                                  blamed->title)
+                  : text;
 }
 
 const char *find_culprits(const struct subject *subject, const string_list *blamed,

@@ -25,7 +25,7 @@ static void append_value(struct buffer *out, float value) {
 }
 
 static size_t columns_per_trace(const struct chart *chart) {
-    return chart->thinned && chart->style == STYLE_LINES ? 3 : 1;
+    return chart->thinned && chart->style != STYLE_HEAT ? 3 : 1;
 }
 
 static void append_legend(struct buffer *out, const struct chart *chart) {
@@ -90,7 +90,7 @@ static void append_frame(struct buffer *out, const struct chart *chart) {
     append_setting(out, "set title ", chart->title, " font \":Bold\"\n");
     buffer_append_text(out, "set border 3 lc \"#8a9099\"\n"
                             "set tics nomirror out scale 0.5,0 textcolor \"#444b54\"\n"
-                            "set key below left Left reverse samplen 1.5 width 1\n"
+                            "set key below left Left reverse samplen 1.5 width 1 height 0.8\n"
                             "set rmargin 5\n");
     double bottom, top;
     chart_range(chart, &bottom, &top);
@@ -115,7 +115,7 @@ static void append_marks(struct buffer *out, const struct chart *chart, struct s
                       " nohead front dt 2 lc \"#444b54\"\n",
                       at, at);
         append_setting(out, "set label ", mark->text, "");
-        buffer_printf(out, " at first %.3f, graph 0.98 right rotate offset -1,0 front\n", at);
+        buffer_printf(out, " at first %.3f, graph 1 offset 0.8,-0.9 front boxed\n", at);
     }
 }
 
@@ -125,22 +125,23 @@ static void append_time_axis(struct buffer *out, const struct chart *chart) {
     buffer_printf(out, "set xrange [%.3f:%.3f]\n", seconds(whole.start_ns),
                   seconds(whole.start_ns) + length);
     if (chart->document->elapsed) {
-        buffer_append_text(out, "set xlabel \"Seconds from the start\"\n");
+        buffer_append_text(out, "set xlabel \"Seconds from the start\" offset 0,0.5\n");
     } else {
         buffer_printf(out, "set xtics time\nset format x \"%s\" timedate\n",
                       length < 8         ? "%H:%M:%.2S"
                       : length < 1200    ? "%H:%M:%S"
                       : length < 86400.5 ? "%H:%M"
                                          : "%b %d\\n%H:%M");
-        buffer_printf(out, "set xlabel strftime(\"UTC, from %%Y-%%m-%%d %%H:%%M:%%S\", %.3f)\n",
-                      seconds(whole.start_ns));
+        buffer_printf(
+            out, "set xlabel strftime(\"UTC, from %%Y-%%m-%%d %%H:%%M:%%S\", %.3f) offset 0,0.5\n",
+            seconds(whole.start_ns));
     }
     append_marks(out, chart, whole);
 }
 
 static void append_tic(struct buffer *out, const char *label, size_t place) {
     buffer_append_text(out, place ? ", " : "(");
-    gnuplot_append_string(out, label);
+    gnuplot_append_tic_label(out, label);
     buffer_printf(out, " %zu", place);
 }
 
@@ -161,30 +162,16 @@ static void append_heat(struct buffer *out, const struct chart *chart) {
         append_tic(out, chart->traces.items[row].label, row);
     buffer_printf(out,
                   ")\nset palette defined (0 \"#f3f7fb\", 1 \"#9ecae1\", 2 \"#3182bd\","
-                  " 3 \"#08306b\")\nset style fill solid noborder\n"
+                  " 3 \"#08306b\")\nset style fill solid border\n"
                   "plot for [row=0:%zu] data using 2:(row):1:2:(row-0.5):(row+0.5):(column(row+%d))"
-                  " with boxxyerror fc palette notitle\n",
+                  " with boxxyerror lc palette lw 0.6 notitle",
                   rows - 1, FIRST_TRACE_COLUMN);
 }
 
 static void append_trace_end(struct buffer *out, const struct chart *chart, size_t trace) {
     buffer_printf(out, " lc \"#%06x\"", trace_colour(trace));
     append_setting(out, " title ", chart->traces.items[trace].label,
-                   trace + 1 < chart->traces.count ? ", \\\n" : "\n");
-}
-
-/* A box for each interval shows what was measured, and leaves a gap open. */
-static void append_stack(struct buffer *out, const struct chart *chart) {
-    buffer_printf(out,
-                  "set style fill solid noborder\n"
-                  "below(n) = sum [i=%d:n-1] (valid(i) ? column(i) : 0)\nplot \\\n",
-                  FIRST_TRACE_COLUMN);
-    for (size_t trace = 0; trace < chart->traces.count; trace++) {
-        size_t column = FIRST_TRACE_COLUMN + trace;
-        buffer_printf(out, "  data using 2:%zu:1:2:(below(%zu)):(below(%zu)) with boxxyerror",
-                      column, column, column + 1);
-        append_trace_end(out, chart, trace);
-    }
+                   trace + 1 < chart->traces.count ? ", \\\n" : "");
 }
 
 static void append_bars(struct buffer *out, const struct chart *chart) {
@@ -211,19 +198,57 @@ static bool needs_dots(const struct chart *chart, const struct trace *trace) {
     return chart->points <= MOST_DOTS;
 }
 
+static size_t column_of(const struct chart *chart, size_t trace) {
+    return FIRST_TRACE_COLUMN + trace * columns_per_trace(chart);
+}
+
+/* A faint stroke from each point's lowest to its highest interval. */
+static void append_extremes(struct buffer *out, const struct chart *chart, size_t trace) {
+    size_t low = column_of(chart, trace) + 1, high = low + 1;
+    buffer_printf(out, "  data using 2:($%zu", low);
+    if (chart_is_stacked(chart))
+        buffer_printf(out, "+below(%zu)", trace);
+    buffer_printf(out, "):(0):($%zu-$%zu) with vectors nohead lc \"#90%06x\" notitle", high, low,
+                  trace_colour(trace));
+}
+
 static void append_lines(struct buffer *out, const struct chart *chart) {
     buffer_append_text(out, "plot \\\n");
     for (size_t trace = 0; trace < chart->traces.count; trace++) {
-        size_t column = FIRST_TRACE_COLUMN + trace * columns_per_trace(chart);
-        if (chart->thinned)
-            buffer_printf(out,
-                          "  data using 2:%zu:(0):($%zu-$%zu) with vectors nohead"
-                          " lc \"#90%06x\" notitle, \\\n",
-                          column + 1, column + 2, column + 1, trace_colour(trace));
-        buffer_printf(out, "  data using 2:($%zu) with %s lw 1.6", column,
+        if (chart->thinned) {
+            append_extremes(out, chart, trace);
+            buffer_append_text(out, ", \\\n");
+        }
+        buffer_printf(out, "  data using 2:($%zu) with %s lw 1.6", column_of(chart, trace),
                       needs_dots(chart, &chart->traces.items[trace]) ? "linespoints pt 7 ps 0.4"
                                                                      : "lines");
         append_trace_end(out, chart, trace);
+    }
+}
+
+/* Boxes show each interval as it was measured, but many of them show seams. */
+static void append_stack(struct buffer *out, const struct chart *chart) {
+    bool as_boxes = chart_has_bars(chart);
+    ARRAY_EACH (trace, &chart->traces)
+        as_boxes = as_boxes || needs_dots(chart, trace);
+    buffer_printf(out,
+                  "set style fill solid %s\n"
+                  "part(n) = valid(n) ? column(n) : 0\n"
+                  "below(n) = sum [i=0:n-1] part(%d + %zu * i)\nplot \\\n",
+                  as_boxes ? "border" : "noborder", FIRST_TRACE_COLUMN, columns_per_trace(chart));
+    for (size_t trace = 0; trace < chart->traces.count; trace++) {
+        size_t column = column_of(chart, trace);
+        if (as_boxes)
+            buffer_printf(out, "  data using 2:($%zu > 0 ? $%zu : NaN):1:2", column, column);
+        else
+            buffer_append_text(out, "  data using 2");
+        buffer_printf(out, ":(below(%zu)):(below(%zu)) with %s", trace, trace + 1,
+                      as_boxes ? "boxxyerror lw 0.6" : "filledcurves");
+        append_trace_end(out, chart, trace);
+    }
+    for (size_t trace = 0; chart->thinned && trace < chart->traces.count; trace++) {
+        buffer_append_text(out, ", \\\n");
+        append_extremes(out, chart, trace);
     }
 }
 
@@ -247,5 +272,5 @@ void chart_append_script(struct buffer *out, const struct chart *chart, const ch
         append_bars(out, chart);
     else
         append_stack(out, chart);
-    buffer_append_text(out, "unset output\n");
+    buffer_append_text(out, "\nunset output\n");
 }

@@ -9,19 +9,33 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 /* Single quotes will not do: gnuplot misreads a string that starts with a doubled one. Backquotes
  * and macros are expanded before escapes are, so escaped ones stay text. */
-void gnuplot_append_string(struct buffer *script, const char *text) {
+static void append_string(struct buffer *script, const char *text, bool is_format) {
     buffer_append_char(script, '"');
     for (const char *at = text; *at; at++) {
         unsigned char byte = (unsigned char)*at;
+        /* Its SVG passes these two on as markup, unless a zero-width space breaks them up. */
+        if (at > text && (text_starts_with(at - 1, "]>") || text_starts_with(at - 1, "&#")))
+            buffer_append_text(script, "\u200b");
+        if (is_format && byte == '%')
+            buffer_append_char(script, '%');
         if (byte >= ' ' && !strchr("\"'`@\\#", byte))
             buffer_append_char(script, *at);
         else /* an escape that starts with 0 takes up to four digits */
             buffer_printf(script, byte < 0100 ? "\\%04o" : "\\%03o", byte);
     }
     buffer_append_char(script, '"');
+}
+
+void gnuplot_append_string(struct buffer *script, const char *text) {
+    append_string(script, text, false);
+}
+
+void gnuplot_append_tic_label(struct buffer *script, const char *text) {
+    append_string(script, text, true);
 }
 
 /* posix_spawn cannot change folder on the older C libraries, so a pipe tells why exec failed. */

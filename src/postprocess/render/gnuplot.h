@@ -10,6 +10,9 @@
 /* A string that gnuplot takes as plain text, given a terminal set to `noenhanced`. */
 void gnuplot_append_string(struct buffer *script, const char *text);
 
+/* Likewise for a tic's label, which gnuplot would take as a printf format. */
+void gnuplot_append_tic_label(struct buffer *script, const char *text);
+
 struct gnuplot {
     pid_t pid;     /* 0 when none is running */
     int errors_fd; /* its standard error */

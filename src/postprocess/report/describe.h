@@ -1,4 +1,4 @@
-/* The parts of a run's document, in the order in which they are added. */
+/* The parts of a run's document. */
 #pragma once
 
 #include "postprocess/report/subject.h"

@@ -169,7 +169,7 @@ static void add_entities(const struct subject *self, const struct scope_view *sc
            ranking = ranking_metric(scope->metrics);
     const char *note = "Averages over the time for which each was recorded.";
     if (ranking != NOT_FOUND)
-        note = document_text(document, "%s Ranked by %s times that time.", note,
+        note = document_text(document, "%s Ranked by the total of \"%s\".", note,
                              scope_metric(scope, ranking)->title);
     if (rows < scope->ranked_count)
         note = document_text(document, "%s These are the first %zu of %zu; the CSV files have all.",

@@ -2,7 +2,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "postprocess/document/table.h"
 #include "postprocess/document/wording.h"
 #include "postprocess/output/number.h"
@@ -64,10 +63,9 @@ static void add_marks(const struct subject *self) {
     struct table *table = table_add(
         document, (struct table){.title = "Marks", .section = SUMMARY, .media = IN_FILES});
     table_add_column(table, (struct table_column){.title = "Mark"});
-    table_add_column(table, (struct table_column){.title = "Time"});
+    table_add_column(table, (struct table_column){.title = "Time", .unit = "UTC"});
     ARRAY_EACH (mark, &document->marks) {
-        char time[TIMESTAMP_SIZE];
-        add_pair(table, mark->text, timestamp_format(mark->time_ns, time));
+        add_pair(table, mark->text, time_words(mark->time_ns).text);
     }
 }
 

@@ -35,9 +35,9 @@ static const struct option_spec specs[] = {
 static const struct option_group options = OPTION_GROUP("Reports", specs);
 
 static void describe(const struct subject *subject) {
-    describe_run(subject);
     describe_findings(subject);
     describe_averages(subject);
+    describe_run(subject);
     describe_formulas(subject);
     if (subject->run->job->formats & (FORMAT_XLSX | FORMAT_HTML | FORMAT_CHARTS)) {
         describe_intervals(subject);

@@ -51,6 +51,8 @@ class Chart {
                high: trace.high ? parseValues(trace.high) : values };
     });
     this.metrics = [...new Set(this.traces.map(trace => trace.metric))].filter(name => definitions.has(name));
+    this.episodes = this.style === "heat" ? [] :
+      report.findings.filter(it => this.metrics.includes(it.metric)).flatMap(it => it.episodes);
     this.point = -1;
     this.row = 0;
     this.build();
@@ -77,7 +79,8 @@ class Chart {
     const rows = this.traces.length;
     this.plot.style.height = `${heat ? 28 + rows * Math.max(Math.min(Math.floor(400 / rows), 26), 2) : 190}px`;
     this.legend = element("div", { className: "legend" },
-                          ...(heat ? [] : this.traces.map(trace => this.toggle(trace))));
+      ...(heat ? [] : this.traces.map(trace => this.toggle(trace))),
+      this.episodes.length && element("span", {}, element("i", { className: "swatch strip" }), "time of a finding"));
     this.card = element("figure", { className: `card chart${heat ? " wide" : ""}` },
       element("h3", {}, this.title, this.unit && element("span", { className: "unit" }, ` (${this.unit})`)),
       this.plot, this.legend, this.note && element("p", { className: "note" }, this.note));

@@ -14,17 +14,18 @@ function roundStep(least) {
 
 // The value axis for the points in view. It always includes zero.
 function valueRange(chart, points) {
-  let low = 0, high = 0;
+  const stacked = chart.style === "stacked";
+  let low = 0, high = 0, highestSum = 0;
   for (const point of points) {
-    let sum = 0;
-    for (const trace of chart.shown()) {
-      if (Number.isNaN(trace.values[point])) continue;
-      sum += trace.values[point];
-      const stacked = chart.style === "stacked";
-      low = Math.min(low, stacked ? sum : trace.low[point]);
-      high = Math.max(high, trace.high[point], stacked ? sum : 0);
+    let base = 0;
+    for (const trace of chart.shown().filter(it => !Number.isNaN(it.values[point]))) {
+      low = Math.min(low, base + trace.low[point]);
+      high = Math.max(high, base + trace.high[point]);
+      if (stacked) base += trace.values[point];
     }
+    highestSum = Math.max(highestSum, base);
   }
+  if (stacked && chart.unit === "%") high = Math.min(high, Math.max(highestSum, 100));
   const isShare = chart.unit === "%" && high <= 102;
   if (isShare && high > (chart.style === "heat" ? 10 : 60)) high = 100;
   const step = roundStep((high - low || 1) / 5);
@@ -83,10 +84,14 @@ function fillBox(pen, left, right, y0, y1) {
 }
 
 // From the lowest to the highest interval in each point, so that thinning loses no spike.
-function drawExtremes(pen, frame, chart, trace, points) {
-  pen.globalAlpha = 0.3;
-  for (const point of points)
-    fillBox(pen, ...chart.spans[point].map(frame.x), frame.y(trace.low[point]), frame.y(trace.high[point]));
+function drawExtremes(pen, frame, chart, trace, points, bases = []) {
+  if (trace.high === trace.values) return;
+  pen.globalAlpha = 0.35;
+  pen.fillStyle = trace.colour;
+  for (const point of points) {
+    const y = values => frame.y((bases[point] ?? 0) + values[point]);
+    fillBox(pen, ...chart.spans[point].map(frame.x), y(trace.low), y(trace.high));
+  }
   pen.globalAlpha = 1;
 }
 
@@ -95,7 +100,7 @@ function drawLines(pen, frame, chart, points) {
   pen.lineJoin = "round";
   for (const trace of [...chart.shown()].reverse()) {
     pen.fillStyle = pen.strokeStyle = trace.colour;
-    if (trace.high !== trace.values) drawExtremes(pen, frame, chart, trace, points);
+    drawExtremes(pen, frame, chart, trace, points);
     for (const run of runsOf(chart, trace, points)) {
       const places = run.map(point => [frame.x(chart.middle(point)), frame.y(trace.values[point])]);
       pen.beginPath();
@@ -112,16 +117,16 @@ function drawLines(pen, frame, chart, points) {
 
 function drawStack(pen, frame, chart, points) {
   const sums = new Float64Array(chart.spans.length);
-  for (const trace of chart.shown().filter(it => it.high !== it.values)) {
+  const bases = chart.shown().map(trace => {
+    const base = sums.slice();
     pen.fillStyle = trace.colour;
-    drawExtremes(pen, frame, chart, trace, points);
-  }
-  for (const trace of chart.shown()) {
-    pen.fillStyle = trace.colour;
-    for (const point of points.filter(i => !Number.isNaN(trace.values[i])))
-      fillBox(pen, ...chart.spans[point].map(frame.x), frame.y(sums[point]),
-              frame.y(sums[point] += trace.values[point]));
-  }
+    for (const point of points.filter(i => !Number.isNaN(trace.values[i]))) {
+      sums[point] += trace.values[point];
+      fillBox(pen, ...chart.spans[point].map(frame.x), frame.y(base[point]), frame.y(sums[point]));
+    }
+    return base;
+  });
+  chart.shown().forEach((trace, i) => drawExtremes(pen, frame, chart, trace, points, bases[i]));
 }
 
 function drawBars(pen, frame, chart, points) {
@@ -167,8 +172,7 @@ function drawRowLabels(pen, frame, { traces }) {
 // A strip along the top shows when a finding about one of the chart's metrics held.
 function drawEpisodes(pen, frame, chart) {
   pen.fillStyle = themeColour("alert");
-  for (const finding of report.findings.filter(it => chart.metrics.includes(it.metric)))
-    for (const episode of finding.episodes) fillBox(pen, ...episode.map(frame.x), 0, 3);
+  for (const episode of chart.episodes) fillBox(pen, ...episode.map(frame.x), 0, 3);
 }
 
 function drawMarks(pen, frame) {

@@ -37,10 +37,10 @@ function addSection(title, parts) {
   byId("sections").append(element("section", { id, entry, className: "group" }, element("h2", {}, title), ...parts));
 }
 
-// A list of metrics follows the charts that show them. Trees and rankings lead.
+// A tree leads its section, and so does a ranking that the section is named after.
 function sectionParts(title) {
   const tables = report.tables.filter(table => table.section === title);
-  const follows = table => !table.ordered && table.rows[0].metric;
+  const follows = table => !table.ordered && (table.rows[0].metric || table.title !== title);
   const cards = charts.filter(chart => chart.section === title).map(chart => chart.card);
   return [...tables.filter(table => !follows(table)).map(buildTable),
           element("div", { className: "charts" }, ...cards), ...tables.filter(follows).map(buildTable)];

@@ -86,5 +86,6 @@ function buildTable(table) {
   return element("div", { className: "card group" },
     table.title !== table.section && element("h3", {}, table.title),
     (table.note || cut) && element("p", { className: "note" }, table.note, cut),
-    element("div", { className: "scroll" }, element("table", {}, element("thead", {}, head), body)));
+    element("div", { className: table.rows.length > 40 ? "scroll tall" : "scroll" },
+            element("table", {}, element("thead", {}, head), body)));
 }
