@@ -7,8 +7,6 @@
 #include "base/scan.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct parse {
     enum profile_file file;
     struct profile_entry above; /* the last section or outer key; `name` is NULL before any */
@@ -63,8 +61,6 @@ static bool parse_line(struct parse *self, char *line, size_t indent, struct pro
 
 bool profiles_add(struct profiles *self, enum profile_file file, const char *path, const char *text,
                   struct error *err) {
-    if (text_starts_with(text, BYTE_ORDER_MARK))
-        text += strlen(BYTE_ORDER_MARK);
     if (!string_list_add(&self->texts, text))
         return error_no_memory(err);
     struct parse parse = {.file = file};

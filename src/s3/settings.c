@@ -10,6 +10,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "base/decode.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -35,7 +36,7 @@ static bool load_file(struct aws_settings *self, enum profile_file file, const c
     snprintf(path, sizeof path, "%s%s", in_home ? home_folder() : "", written + in_home);
 
     struct buffer text = {0};
-    bool done = read_file(AT_FDCWD, path, LARGEST_PROFILE_FILE, &text, err)
+    bool done = read_text_file(path, LARGEST_PROFILE_FILE, &text, err)
                     ? profiles_add(&self->profiles, file, path, buffer_text(&text), err)
                     : err->number == ENOENT || err->number == ENOTDIR ||
                           (err->number == EACCES && !named && !path_exists(AT_FDCWD, "%s", path));

@@ -51,7 +51,7 @@ class Host:
 
     def credentials_file(self):
         self.rotating(lambda: self.write(
-            ".aws/credentials", "[default]\n" + self.key_lines(self.aws.issue("file"))))
+            ".aws/credentials", "\ufeff[default]\r\n" + self.key_lines(self.aws.issue("file"))))
         return {}
 
     def named_profile(self):

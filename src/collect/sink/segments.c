@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "collect/header.h"
+#include "collect/privileges.h"
 #include "collect/sink.h"
 #include "collect/sink/segment_keeper.h"
 #include "recording/segment_folder.h"
@@ -226,12 +227,15 @@ static bool segments_check_usage(const struct context *context, struct error *er
     return !segments_wanted(context) || segment_plan_make(context->output, &plan, err);
 }
 
-const struct sink segment_sink = {.options = &segment_options,
-                                  .stores = true,
-                                  .check_usage = segments_check_usage,
-                                  .wanted = segments_wanted,
-                                  .open = segments_open,
-                                  .begin = segments_begin,
-                                  .write = segments_write,
-                                  .end = segments_end,
-                                  .close = segments_close};
+const struct sink segment_sink = {
+    .options = &segment_options,
+    .stores = true,
+    /* The folder and its files may be those of whoever called sudo. */
+    .needs = CAPABILITY(DAC_OVERRIDE) | CAPABILITY(CHOWN) | CAPABILITY(FOWNER),
+    .check_usage = segments_check_usage,
+    .wanted = segments_wanted,
+    .open = segments_open,
+    .begin = segments_begin,
+    .write = segments_write,
+    .end = segments_end,
+    .close = segments_close};

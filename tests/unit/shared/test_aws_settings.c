@@ -47,7 +47,7 @@ static const char *container_url(const char *variable, const char *value) {
 
 static void shared_files_are_read_as_people_write_them(void **state) {
     (void)state;
-    configure("\xef\xbb\xbf# note\r\n[ profile  'a b' ] ; note\r\nREGION: one\r\nkey = x=y#z\r\n"
+    configure("# note\r\n[ profile  'a b' ] ; note\r\nREGION: one\r\nkey = x=y#z\r\n"
               "s3 =\r\n  region = nested\r\n\r\n  more = too\r\nafter = outer\r\n"
               "[work]\nregion = lacks the word profile\n[profile twice]\nregion = config\n");
     assert_true(profiles_add(&settings.profiles, CREDENTIALS_FILE, "credentials",
