@@ -22,7 +22,8 @@ def seeded(key, row):
     draw = random.Random(f"{key} {row}").uniform
     if key in ("cycles", "ref-cycles", "instructions", "slots"):
         return int(draw(1e9, 6e9 if key in ("instructions", "slots") else 3e9))
-    return int(10 ** draw(6, 9.5))
+    # Rare events in some rows and common ones in others reach both sides of each min() and max().
+    return int(10 ** draw(6, 9.5 if row % 3 else 7.5))
 
 
 class Machine:
