@@ -137,6 +137,12 @@ def test_lost_events_are_shown_and_their_time_goes_to_no_one(tmp_path):
     assert cells(tmp_path, "placement", "pid", "seconds") == near([(7, 0.1), (8, 0.1)])
 
 
+def test_a_turn_whose_end_is_missing_is_not_counted(tmp_path):
+    write_run(tmp_path, [switch(0, 0, 7, "R"), switch(600, 0, 7, "R"), switch(700, 7, 0)])
+    assert "whose end the kernel did not report (1)" in process(tmp_path).stderr
+    assert cells(tmp_path, "tasks", "pid", "running_seconds") == near([(7, 0.1)])
+
+
 def test_from_and_to_cut_the_events_as_they_cut_the_intervals(tmp_path):
     write_run(tmp_path, [event(0, "frequency", value=GHZ), event(1250, "frequency", value=2 * GHZ),
                          event(2500, "frequency", value=3 * GHZ)], seconds=3)

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/bpf/event_text.h"
+#include "collect/privileges.h"
 #include "recording/sched_format.h"
 #include "recording/writer.h"
 
@@ -136,6 +137,7 @@ static bool queue_first_frequency(struct event_file *self, size_t cpu) {
 
 static void *write_events(void *state) {
     struct event_file *self = state;
+    privileges_keep(0);
     bool going = true;
     while (going && !self->finishing) {
         usleep(DRAIN_PERIOD_US);

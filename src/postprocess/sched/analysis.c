@@ -41,7 +41,8 @@ static struct task *task_of(struct analysis *self, const struct sched_row *row, 
 
 static void change_state(const struct analysis *self, struct task *task, enum task_state state,
                          int64_t at_ns) {
-    task->state_ns[task->state] += analysis_overlap(self, task->since_ns, at_ns);
+    if (task->state != TASK_RUNNING) /* that is counted by the turn, once its end is known */
+        task->state_ns[task->state] += analysis_overlap(self, task->since_ns, at_ns);
     task->state = state;
     task->since_ns = at_ns;
 }
@@ -58,6 +59,7 @@ static bool end_turn(struct analysis *self, struct cpu *cpu, int64_t at_ns, enum
     double ns = analysis_overlap(self, cpu->running.since_ns, at_ns);
     if (ns <= 0)
         return true;
+    task->state_ns[TASK_RUNNING] += ns;
     struct total *place =
         ledger_get(&self->totals[TOTAL_PLACEMENT], KEY(cpu->pid, cpu->key.parts[0]), err);
     if (place)
@@ -81,10 +83,12 @@ static bool add_departure(struct analysis *self, struct cpu *cpu, const struct s
     struct task *task = task_named(self, row->other_pid, NO_ID, row->other_comm, err);
     if (!task)
         return false;
-    if (!cpu->has_switched)
+    if (!cpu->has_switched) {
         begin_turn(self, cpu, task, self->file->start_uptime_ns);
-    else if (!is_current)
+    } else if (!is_current) {
+        self->unended_turns += cpu->running.is_open && counts(self, row);
         cpu->running.is_open = false;
+    }
     enum task_state state = *row->name == 'R'   ? TASK_WAITING
                             : *row->name == 'X' ? TASK_UNKNOWN
                                                 : TASK_SLEEPING;

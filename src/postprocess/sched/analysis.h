@@ -73,6 +73,7 @@ struct analysis {
     struct names texts;
     struct ledger levels, tasks, cpus, totals[TOTAL_KIND_COUNT];
     size_t delay_count;
+    size_t unended_turns; /* the next switch on the CPU was from another task */
 };
 
 void analysis_init(struct analysis *self, const struct event_reader *file, struct window window);
