@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-enum { LONGEST_NAME = 512 };
+enum { LONGEST_NAME = 512, MOST_SEARCHED = 1024 };
 
 /* What is left of a name whatever its case and spacing: "DT ns" and dt_ns are both "dtns". */
 static const char *squash(const char *name, size_t length, char out[LONGEST_NAME]) {
@@ -48,21 +48,32 @@ char heading_separator(const char *line) {
     return '\0';
 }
 
-/* The declared column that a name stands for, if only one can be meant. */
-static const struct column *find_declared(const struct recording *declared, const char *name) {
+static bool is_spelling_of(const struct column *column, const char *squashed) {
+    char other[LONGEST_NAME];
+    return strcmp(squash(column->name, strlen(column->name), other), squashed) == 0;
+}
+
+/* The declared column that a name stands for, if only one can be meant. Its place tells
+ * context-switches from context_switches once both have become "Context Switches". */
+static const struct column *find_declared(const struct recording *declared, const char *name,
+                                          size_t place) {
+    const struct column *columns = declared->columns.items;
     size_t exact = names_find(&declared->column_names, name);
-    if (exact != NOT_FOUND)
-        return &declared->columns.items[exact];
-    char wanted[LONGEST_NAME], other[LONGEST_NAME];
+    if (exact != NOT_FOUND && strcmp(columns[exact].name, name) == 0)
+        return &columns[exact];
+    char wanted[LONGEST_NAME];
     squash(name, strlen(name), wanted);
+    if (place < declared->columns.count && is_spelling_of(&columns[place], wanted))
+        return &columns[place];
+    if (exact != NOT_FOUND)
+        return &columns[exact];
     const struct column *found = NULL;
-    ARRAY_EACH (column, &declared->columns) {
-        if (tolower((unsigned char)column->name[0]) != (unsigned char)wanted[0] ||
-            strcmp(squash(column->name, strlen(column->name), other), wanted) != 0)
+    for (size_t i = 0; i < declared->columns.count && declared->columns.count <= MOST_SEARCHED; i++) {
+        if (!is_spelling_of(&columns[i], wanted))
             continue;
         if (found)
             return NULL;
-        found = column;
+        found = &columns[i];
     }
     return found;
 }
@@ -77,14 +88,14 @@ static bool take_column(struct heading *self, size_t field, char *name,
     /* pandas' row numbers, and what a query over a bucket adds. */
     if (!*name || text_starts_with(name, "Unnamed: ") || column_name_is_reserved(name))
         return true;
-    const struct column *column = find_declared(declared, name);
+    const struct column *column = find_declared(declared, name, self->fields.count);
     for (char *space = name; !column && (space = strchr(space, ' '));)
         *space = '_';
     if (!recording_add_column(recording, column ? column : &(struct column){.name = name}, err))
         return false;
-    size_t *slot = ARRAY_PUSH(&self->fields);
+    struct column_field *slot = ARRAY_PUSH(&self->fields);
     if (slot)
-        *slot = field;
+        *slot = (struct column_field){.index = field, .was_added = !column && declared->columns.count > 0};
     return slot || error_no_memory(err);
 }
 

@@ -6,11 +6,16 @@
 
 enum fixed_field { FIELD_TIME, FIELD_LENGTH, FIELD_SCOPE, FIELD_ID, FIXED_FIELD_COUNT };
 
+struct column_field {
+    size_t index;
+    bool was_added; /* the header describes other columns, but not this one */
+};
+
 struct heading {
     char separator;
     size_t field_count;              /* up to the last that has a name */
     size_t fixed[FIXED_FIELD_COUNT]; /* their fields, or NOT_FOUND */
-    ARRAY_OF(size_t) fields;         /* of the recording's columns */
+    ARRAY_OF(struct column_field) fields;         /* of the recording's columns */
     bool is_plain;                   /* as `collect` writes it */
 };
 

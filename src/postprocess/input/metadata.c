@@ -10,7 +10,7 @@
 #include "postprocess/input/cell_time.h"
 #include "recording/writer.h"
 
-#define SEPARATORS ",;\t"
+#define SEPARATORS ",;\t|"
 #define BEFORE_HASH " \""
 
 bool is_metadata(const char *line) { return line[strspn(line, BEFORE_HASH)] == '#'; }
@@ -19,14 +19,16 @@ static const char *key_of(const char *line) {
     return skip_blanks(line + strspn(line, BEFORE_HASH) + 1);
 }
 
-bool is_version_line(const char *line) {
-    if (!is_metadata(line) ||
-        strncasecmp(key_of(line), RECORDING_MAGIC, strlen(RECORDING_MAGIC)) != 0)
+static bool has_key(const char *line, const char *key) {
+    if (!is_metadata(line) || strncasecmp(key_of(line), key, strlen(key)) != 0)
         return false;
-    const char *after = key_of(line) + strlen(RECORDING_MAGIC);
+    const char *after = key_of(line) + strlen(key);
     after += strspn(after, BEFORE_HASH);
     return *after && strchr(SEPARATORS, *after);
 }
+
+bool is_version_line(const char *line) { return has_key(line, RECORDING_MAGIC); }
+bool is_end_line(const char *line) { return has_key(line, "end"); }
 
 static const char *value(const struct metadata *self, size_t index) {
     return fields_text(&self->fields, index);
@@ -184,13 +186,10 @@ bool metadata_take(struct metadata *self, char *line, struct error *err) {
         {"skipped", take_skipped, true},
         {"end", take_end, true},
     };
-    const char *start = key_of(line);
-    size_t length = strcspn(start, SEPARATORS BEFORE_HASH), kind = 0;
-    const char *after = start + length + strspn(start + length, BEFORE_HASH);
-    while (kind < COUNT_OF(kinds) &&
-           !(strlen(kinds[kind].key) == length && strncasecmp(kinds[kind].key, start, length) == 0))
+    size_t kind = 0;
+    while (kind < COUNT_OF(kinds) && !has_key(line, kinds[kind].key))
         kind++;
-    bool known = kind < COUNT_OF(kinds) && *after && strchr(SEPARATORS, *after);
+    bool known = kind < COUNT_OF(kinds);
     if (!known && self->in_table)
         return true;
     if (!split(self, line, err))

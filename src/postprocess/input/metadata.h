@@ -18,6 +18,7 @@ struct metadata {
 
 bool is_metadata(const char *line);
 bool is_version_line(const char *line);
+bool is_end_line(const char *line);
 /* Changes the line. The caller fills in the error's place. */
 bool metadata_take(struct metadata *self, char *line, struct error *err);
 void metadata_free(struct metadata *self);

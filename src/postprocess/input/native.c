@@ -174,7 +174,7 @@ static bool allow_repeat(struct native *self, const struct plain_row *row, struc
                      "some intervals share one time, as if times were rounded or rows repeated; "
                      "each counts with its own dt_ns",
                      err);
-    error_set(err, NULL, "%s%s%s has a second row for this time", row->scope, is_system ? "" : " ",
+    error_set(err, NULL, "%s%s%s has a second row for this time", row->scope, *row->id ? " " : "",
               row->id);
     return error_fix(err, "Remove one of them");
 }
@@ -236,13 +236,12 @@ static void parse_plain_lines(void *context, size_t slice, size_t worker) {
 }
 
 /* An editor may leave out the last LF, but then the last line is `end`. Any other was cut. */
-static bool take_last_line(struct native *self, const char *text, size_t length) {
+static void take_last_line(struct native *self, const char *text, size_t length) {
     self->ended = true;
-    if (is_metadata(text) && strcasestr(text, "end"))
+    if (is_end_line(text))
         self->metadata.has_end = true;
     else
         self->was_cut = strspn(text, " \t\r\x1a") < length;
-    return true;
 }
 
 static bool read_lines(struct native *self, struct batch *batch, struct error *err) {
@@ -266,8 +265,10 @@ static bool read_lines(struct native *self, struct batch *batch, struct error *e
                             stream_line_number(self->stream) + self->lines.count, 0,
                             "the line is longer than %d bytes", LONGEST_LINE);
     }
-    if (self->lines.count == 0)
-        return take_last_line(self, text, length);
+    if (self->lines.count == 0) {
+take_last_line(self, text, length);
+return true;
+}
 
     /* Each line is parsed into the place that it has in the batch if all before it are rows. */
     if (!batch_reserve(batch, self->lines.count, err))

@@ -30,6 +30,21 @@ static bool read_number(struct saved_rows *self, size_t field, const char *name,
            error_no_memory(err);
 }
 
+/* People add a column for their remarks. */
+static bool read_cell(struct saved_rows *self, size_t column, size_t line_number, double *cell,
+                      struct error *err) {
+    const struct column_field *field = &self->heading->fields.items[column];
+    const char *name = self->recording->columns.items[column].name;
+    if (read_number(self, field->index, name, line_number, cell, err))
+        return true;
+    *cell = NAN;
+    return field->was_added && err->number == 0 &&
+           (recording_add_doubt(self->recording,
+                                "%s: cells of the column %s that are not numbers count as empty",
+                                self->file, name) ||
+            error_no_memory(err));
+}
+
 static bool check_field_count(struct saved_rows *self, size_t line_number, struct error *err) {
     size_t wanted = self->heading->field_count;
     if (self->fields.used > wanted)
@@ -84,8 +99,7 @@ bool saved_row_parse(struct saved_rows *self, const char *line, size_t line_numb
     row->length_ns = isnan(length) ? TIME_UNKNOWN : llround(length);
 
     for (size_t i = 0; i < heading->fields.count; i++)
-        if (!read_number(self, heading->fields.items[i], self->recording->columns.items[i].name,
-                         line_number, &cells[i], err))
+        if (!read_cell(self, i, line_number, &cells[i], err))
             return false;
     return read_entity(self, row, err);
 }

@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "postprocess/input/unpack.h"
 
-enum { SMALLEST_READ = 16 * 1024, ENCODING_SAMPLE = 16 };
+enum { SMALLEST_READ = 16 * 1024, ENCODING_SAMPLE = 32 };
 
 struct stream {
     struct packed_file file;
@@ -20,6 +20,7 @@ struct stream {
     struct buffer encoded; /* bytes that are not text yet */
     struct buffer text;
     size_t taken; /* of `text` */
+    bool lines_end_in_cr; /* as "CSV (Macintosh)" has them */
     bool ended, line_was_cut;
     size_t line_number;
     char name[];
@@ -54,12 +55,20 @@ static void decode(struct stream *self) {
     drop_start(encoded, used);
 }
 
+static void turn_cr_to_lf(struct stream *self, size_t from) {
+    for (size_t i = from; self->lines_end_in_cr && i < self->text.length; i++)
+        if (self->text.data[i] == '\r')
+            self->text.data[i] = '\n';
+}
+
 static bool read_more(struct stream *self, size_t size, struct error *err) {
     drop_start(&self->text, self->taken);
     self->taken = 0;
+    size_t length = self->text.length;
     if (!read_into(self, self->encoding == TEXT_UTF8 ? &self->text : &self->encoded, size, err))
         return false;
     decode(self);
+    turn_cr_to_lf(self, length);
     return true;
 }
 
@@ -73,6 +82,9 @@ static bool start(struct stream *self, struct error *err) {
     self->encoding = text_encoding_of(self->encoded.data, self->encoded.length, &mark_length);
     drop_start(&self->encoded, mark_length);
     decode(self);
+    const char *text = buffer_text(&self->text), *cr = strchr(text, '\r');
+    self->lines_end_in_cr = cr && cr[1] && !strchr(text, '\n');
+    turn_cr_to_lf(self, 0);
     return true;
 }
 

@@ -1,0 +1,269 @@
+"""Formulas, summaries and the CSV files, against pandas and against sums done by hand."""
+import os
+import signal
+import subprocess
+
+import numpy
+import pandas
+import pytest
+
+from support.programs import POSTPROCESS, postprocess, wait_until
+from support.recording import stamp, write_recording
+from support.results import GAUGES, METRICS, Results, metric_file, random_intervals, write_intervals
+
+REFERENCE = {
+    "ipc": (["instructions", "cycles"], lambda c: c["instructions"] / c["cycles"]),
+    "rate": (["bytes", "seconds"], lambda c: c["bytes"] / c["seconds"] / 1e6),
+    "share": (["cycles", "system_cycles"], lambda c: 100 * c["cycles"] / c["system_cycles"]),
+    "load": (["used", "cpus"], lambda c: c["used"] / c["cpus"]),
+}
+
+
+def results_of(folder, rows, metrics, *arguments, **options):
+    return Results(folder, write_recording(folder / "in.csv", rows, **options), *arguments,
+                   metrics=metrics)
+
+
+def expected_summary(rows, metric):
+    inputs, formula = REFERENCE[metric]
+    whole = rows.dropna(subset=inputs)
+    mean_interval = {name: numpy.average(whole[name], weights=whole["seconds"]) if name in GAUGES
+                     else whole[name].mean() for name in inputs}
+    values = formula(whole[whole["seconds"] >= 0.5])
+    return [formula(mean_interval), numpy.percentile(values, 95), values.min(), values.max(),
+            values.mean(), values.std(ddof=1), len(whole)]
+
+
+@pytest.mark.parametrize("cpus", ["all", "one"])
+def test_every_value_and_summary_equals_pandas(tmp_path, cpus):
+    intervals = random_intervals(6000, holes=0.05)
+    for row in intervals[-1]:
+        row["dt_ns"] = 10**7
+    path = write_intervals(tmp_path / "in.csv", intervals)
+    only_one = {min(os.sched_getaffinity(0))}
+    results = Results(tmp_path, path,
+                      preexec_fn=lambda: cpus == "one" and os.sched_setaffinity(0, only_one))
+
+    table = pandas.read_csv(path, comment="#")
+    table["seconds"] = table["dt_ns"] / 1e9
+    system_cycles = table[table["scope"] == "system"].set_index("time")["cycles"]
+    table["system_cycles"] = table["time"].map(system_cycles)
+    for scope, name, metrics in [("system", "sys", ["ipc", "rate", "share", "load"]),
+                                 ("cpu", "cpu", ["ipc", "share"]), ("disk", "disk", ["rate"])]:
+        rows, series = table[table["scope"] == scope], results.series(name)
+        keys = ["time"] + ["id"] * (scope != "system")
+        assert list(series) == ["time", "seconds", *keys[1:], *metrics]
+        assert series[keys].values.tolist() == rows[keys].values.tolist()
+        for metric in metrics:
+            numpy.testing.assert_allclose(series[metric], REFERENCE[metric][1](rows), rtol=1e-11)
+            for id, own in rows.groupby(rows["id"].fillna("")):
+                summary = results.averages(name).loc[(id, metric) if id else metric]
+                numpy.testing.assert_allclose(summary["avg":"intervals"].astype(float),
+                                              expected_summary(own, metric), rtol=1e-10)
+
+
+def test_the_files_have_the_promised_headings_and_digits(tmp_path):
+    rows = [{"t": 1, "scope": "net", "id": "=eth0", "a": 1}, {"t": 1, "a": 2}]
+    files = results_of(tmp_path, rows, "[third]\ntitle = A third, or so\nunit = %\nformula = a / 3\n")
+    assert files.files == {
+        "sys.csv": f"time,seconds,third\n{stamp(1)},1,0.666666666667\n",
+        "net.csv": f"time,seconds,id,third\n{stamp(1)},1,'=eth0,0.333333333333\n",
+        "sys.average.csv": "metrics,avg,p95,min,max,mean,stddev,intervals,coverage,unit,title\n"
+                           "third" + ",0.666666666667" * 5 + ',,1,,%,"A third, or so"\n',
+        "net.average.csv": "id,metrics,avg,p95,min,max,mean,stddev,intervals,coverage,unit,title\n"
+                           "'=eth0,third" + ",0.333333333333" * 5 + ',,1,,%,"A third, or so"\n'}
+
+
+def test_a_missing_input_or_a_zero_divisor_is_empty_unless_its_branch_is_not_taken(tmp_path):
+    rows = [{"t": 1, "a": 6, "b": 2}, {"t": 2, "a": 6, "b": 0}, {"t": 3, "a": 6}]
+    results = results_of(tmp_path, rows, {
+        "plain": "a / b", "guarded": "a / b if b > 0 else 7", "other": "a if a > 0 else b",
+        "lacking": "a if a > 0 else absent", "folded": "absent if smt else a", "least": "min(a, b)",
+        "huge": "a * 1e300 * 1e300"}, metadata=["const,smt,0"])
+    assert results.values("plain") == [3, None, None]
+    assert results.values("guarded") == [3, 7, None]
+    assert results.values("other") == results.values("lacking") == results.values("folded") == [6] * 3
+    assert results.values("least") == [2, 0, None]
+    assert results.values("huge") == [None] * 3
+    assert results.averages().loc["plain", "avg"] == 6  # 12 / 2, with the interval where b is 0
+
+
+def test_a_short_interval_counts_only_in_avg_unless_there_is_no_other(tmp_path):
+    tail = {"t": 2.1, "dt_ns": 10**8, "a": 10}
+    rows = [{"t": 1, "a": 10}, {"t": 2, "a": 22}, tail]
+    summary = results_of(tmp_path, rows, {"rate": "a / seconds"}).averages().loc["rate"]
+    assert summary[["avg", "max", "mean", "intervals"]].tolist() == [20, 22, 16, 3]
+    summary = results_of(tmp_path, [tail], {"rate": "a / seconds"}).averages().loc["rate"]
+    assert summary[["avg", "p95", "min", "max"]].tolist() == [100] * 4
+
+
+GROUPED = {"cycles": "g0", "loads": "g0", "cycles@g1": "g1", "instructions": "g1", "misses": "g2"}
+GROUP_LINES = [f"column,{name},counter,count,{group}" for name, group in GROUPED.items()]
+
+
+def test_a_formula_takes_its_inputs_from_the_first_group_that_holds_them_all(tmp_path):
+    row = {"t": 1, "cycles": 100, "loads": 50, "cycles@g1": 200, "instructions": 400, "misses": 10,
+           "enabled@g0": 10, "running@g0": 8, "enabled@g1": 10, "running@g1": 5, "cpus": 2}
+    summary = results_of(tmp_path, [row], {
+        "alone": "cycles", "first": "loads / cycles", "second": "instructions / cycles / cpus",
+        "nested": "instructions / alone", "apart": "(loads + instructions) / cycles",
+        "named": "[cycles@g1]", "ungrouped": "cpus"}, metadata=GROUP_LINES).averages()
+    assert summary["avg"].tolist() == [100, 0.5, 1, 2, 4.5, 200, 2]
+    assert summary["coverage"].fillna(-1).tolist() == [0.8, 0.8, 0.5, 0.5, 0.5, 0.5, -1]
+
+
+def test_each_scope_gets_the_first_formula_that_its_own_rows_can_fill(tmp_path):
+    rows = [{"t": 1, "scope": "cpu", "id": "cpu0", "rough": 5},
+            {"t": 1, "scope": "net", "id": "lo", "bytes": 1},
+            {"t": 1, "exact": 7, "rough": 8, "never": None, "cpus": 4}]
+    results = results_of(tmp_path, rows, """
+[best]\nformula = never\nformula = exact\nformula = rough
+[limited]\nscopes = system\nformula = rough
+[helper]\nhidden = yes\nformula = rough * 2
+[helped]\nformula = helper + system(best)
+[constant]\nformula = hz
+[column_wins]\nformula = cpus
+""", metadata=["const,hz,3", "const,cpus,99"])
+    assert results.series().iloc[0, 2:].to_dict() == {
+        "best": 7, "limited": 8, "helped": 23, "constant": 3, "column_wins": 4}
+    assert results.series("cpu").iloc[0, 3:].to_dict() == {"best": 5, "helped": 17}
+    assert "net.csv" not in results.files
+
+
+@pytest.mark.parametrize("through", ["file", "pipe"])
+def test_a_column_that_is_empty_for_a_long_time_still_gets_its_metrics(tmp_path, through):
+    rows = [{"t": t, "a": 1, "late": 5 if t > 9000 else None} for t in range(1, 9003)]
+    path = write_recording(tmp_path / "in.csv", rows)
+    results = Results(tmp_path, path if through == "file" else "-", input=path.read_text(),
+                      metrics={"first": "a", "second": "late"})
+    assert results.values("second") == [None] * 9000 + [5, 5]
+    assert results.averages()["intervals"].tolist() == [9002, 2]
+
+
+def test_what_an_input_does_not_say_is_not_invented(tmp_path):
+    path = tmp_path / "in.csv"
+    path.write_text("# countertop,1\ntime,dt_ns,scope,id,a,b\n,,system,,1.5,3\n,,system,,4.5,3\n")
+    results = Results(tmp_path, path, metrics={"ratio": "a / b", "rate": "a / seconds"})
+    assert results.files["sys.csv"] == "time,seconds,ratio,rate\n,,0.5,\n,,1.5,\n"
+    assert results.averages()["avg"].fillna(-1).tolist() == [1, -1]
+
+
+def test_built_in_metrics_find_perfs_names_and_convert_its_units(tmp_path):
+    def averages(row, *metadata, metrics=None):
+        return results_of(tmp_path, [{"t": 1, **row}], metrics, metadata=metadata).averages()["avg"]
+
+    ours = averages({"cycles": 3 * 10**9, "instructions": 6 * 10**9, "cpu-clock": 15 * 10**8})
+    theirs = {"cpu-cycles:u": 3 * 10**9, "cpu/instructions/u": 6 * 10**9, "task-clock": 1500.0}
+    unit = "column,task-clock,counter,msec,"
+    assert ours["ipc"] == 2 and len(ours) > 2
+    assert averages(theirs, unit).to_dict() == ours.to_dict()
+    assert averages(theirs, unit, metrics={"raw": "[task-clock]"})["raw"] == 1500
+    assert "ipc" not in averages({"cycles:u": 1, "cycles:k": 1, "instructions": 1, "cpu-clock": 1})
+
+
+@pytest.mark.parametrize("formula, warning", [
+    ("2 * cylces", 'test.metrics:2:15: mine needs "cylces", which the recording lacks. '
+                   "Did you mean cycles?"),
+    ("ref-cycles", "Did you mean [ref-cycles], in brackets?"),
+    ("[bus-cycles]", "It was skipped: no PMU"),
+    ("bytes / cycles", "mine has no values, as no rows hold all of its inputs"),
+])
+def test_a_users_metric_that_cannot_be_computed_is_explained(tmp_path, formula, warning):
+    rows = [{"t": 1, "scope": "net", "id": "lo", "bytes": 1}, {"t": 1, "cycles": 1, "ref-cycles": 1}]
+    results = results_of(tmp_path, rows, {"mine": formula, "fine": "cycles"},
+                         metadata=["skipped,bus-cycles,no PMU"])
+    assert warning in results.stderr
+    assert list(results.series()) == ["time", "seconds", "fine"]
+
+
+def test_metrics_picks_by_name_or_pattern_and_list_prints_formulas(tmp_path):
+    path = write_intervals(tmp_path / "in.csv", random_intervals(2))
+    assert list(Results(tmp_path, path, "--metrics", "LOAD,r*").series())[2:] == ["rate", "load"]
+    assert "Did you mean share?" in Results(tmp_path, path, "--metrics=shore", status=1).stderr
+    listed = postprocess("--list", "-m", metric_file(tmp_path, METRICS), "--metrics=rate").stdout
+    assert listed == "rate (MB/s)\n    = bytes / seconds / 1e6\n"
+    write_intervals(path, random_intervals(1), metadata=["cpu_id,implementer=0x41 part=0xd4f"])
+    assert (postprocess("--list", path).stdout == postprocess("--list", "--cpu-id=0x410fd4f0").stdout
+            != postprocess("--list").stdout)
+
+
+def test_by_default_it_reads_perfstat_and_a_prefix_loses_its_csv(tmp_path):
+    assert "Record first" in postprocess(cwd=tmp_path, status=1).stderr
+    write_intervals(tmp_path / "perfstat.csv", random_intervals(2))
+    (tmp_path / "folder").mkdir()
+    for arguments, name in [([], "metric_out"), (["-o", "run.csv", "-r", "perfstat.csv"], "run"),
+                            (["-o", "folder/"], "folder/metric_out")]:
+        postprocess("--formats=csv", *arguments, cwd=tmp_path)
+        assert (tmp_path / f"{name}.sys.average.csv").exists()
+
+
+@pytest.mark.parametrize("arguments", [
+    ["--formats=pdf"], ["--resample=0"], ["--cpu-id=pentium"], ["--list", "--follow"], ["-o", "-"],
+    ["--from=2026-03-02", "--to=2026-03-01"], ["--follow", "a", "b"], ["--merge-to=-"]])
+def test_wrong_usage_exits_with_2(tmp_path, arguments):
+    assert postprocess(*arguments, cwd=tmp_path, status=2).stderr.count("\n") == 1
+
+
+def test_a_scope_never_steers_a_path(tmp_path):
+    rows = [{"t": 1, "scope": scope, "id": "x", "a": 1}
+            for scope in ("../up", "sys", "cpu.average", "x" * 400, "system")]
+    names = results_of(tmp_path, rows, {"m": "a"}).files
+    assert len(names) == 10 and {"%2E%2E%2Fup.csv", "sys%.csv", "cpu%2Eaverage.csv"} < set(names)
+
+
+def snapshot(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def test_a_failed_run_leaves_existing_outputs_as_they_were(tmp_path):
+    good = write_intervals(tmp_path / "good.csv", random_intervals(3))
+    other = write_intervals(tmp_path / "other.csv", random_intervals(3000, seed=2))
+    (tmp_path / "bad.csv").write_text(other.read_text() + f"{stamp(4000)},oops,system\n")
+    common = ["-m", metric_file(tmp_path, METRICS), "--formats=csv"]
+    postprocess(good, *common, cwd=tmp_path)
+    before = snapshot(tmp_path)
+    assert '"oops" is not a number' in postprocess("bad.csv", *common, cwd=tmp_path, status=1).stderr
+    limited = subprocess.run(["prlimit", "--fsize=20000", POSTPROCESS, other, *common], text=True,
+                             cwd=tmp_path, capture_output=True)
+    assert limited.returncode == 1 and "metric_out.sys.csv: cannot write it" in limited.stderr
+    assert snapshot(tmp_path) == before
+
+    last = tmp_path / "metric_out.disk.average.csv"
+    last.unlink()
+    last.mkdir()
+    before = snapshot(tmp_path)
+    assert "a folder is in the way" in postprocess(other, *common, cwd=tmp_path, status=1).stderr
+    assert snapshot(tmp_path) == before
+
+
+def test_an_output_replaces_neither_its_input_nor_what_a_link_points_to(tmp_path):
+    path = write_intervals(tmp_path / "run.sys.csv", random_intervals(2))
+    before = path.read_text()
+    assert "is being read" in postprocess(path, "-o", tmp_path / "run", status=1).stderr
+    assert "is being read" in postprocess(path, "--merge-to", path, status=1).stderr
+    os.mkfifo(tmp_path / "pipe")
+    assert "ordinary files" in postprocess(path, "--merge-to", tmp_path / "pipe", status=1).stderr
+    (tmp_path / "precious").write_text("mine")
+    (tmp_path / "out.sys.csv").symlink_to("precious")
+    postprocess(path, "-o", tmp_path / "out", "--formats=csv")
+    assert (path.read_text(), (tmp_path / "precious").read_text()) == (before, "mine")
+
+
+def test_old_charts_are_replaced_and_other_files_beside_them_are_kept(tmp_path):
+    path = write_intervals(tmp_path / "in.csv", random_intervals(3))
+    charts = tmp_path / "metric_out.charts"
+    charts.mkdir()
+    (charts / "stale.gp").touch()
+    (charts / "notes.txt").touch()
+    postprocess(path, "--formats=charts", "-m", metric_file(tmp_path, METRICS), cwd=tmp_path)
+    assert (charts / "notes.txt").exists() and not (charts / "stale.gp").exists()
+
+
+def test_an_interrupted_run_leaves_nothing(tmp_path):
+    with subprocess.Popen([POSTPROCESS, "-"], cwd=tmp_path, stdin=subprocess.PIPE) as running:
+        running.stdin.write(b"#" * 200000)  # more than a pipe holds, so it has begun to read
+        running.stdin.flush()
+        running.send_signal(signal.SIGTERM)
+        running.stdin.close()
+        wait_until(lambda: running.poll() is not None)
+    assert running.returncode == -signal.SIGTERM and not list(tmp_path.iterdir())
