@@ -23,7 +23,7 @@ def seeded(key, row):
     if key in ("cycles", "ref-cycles", "instructions", "slots"):
         return int(draw(1e9, 6e9 if key in ("instructions", "slots") else 3e9))
     # Rare events in some rows and common ones in others reach both sides of each min() and max().
-    return int(10 ** draw(6, 9.5 if row % 3 else 7.5))
+    return int(10 ** draw(6, 9.5 if row % 2 else 7))
 
 
 class Machine:
