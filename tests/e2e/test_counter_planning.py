@@ -91,6 +91,14 @@ def test_perfspects_events_need_no_more_than_its_15_groups(tmp_path):
     assert_every_group_ran(recording)
 
 
+@needs_shared
+def test_perfspects_own_list_keeps_its_15_groups(tmp_path):
+    machine = server(tmp_path, "spr")
+    recording = machine.record("-e", SHARED / "reference/perfspect-1.5/events/spr_emr.txt")
+    assert len(groups_of(recording, "cpu")) == 15
+    assert_every_group_ran(recording)
+
+
 def test_fallback_events_are_counted_only_where_slots_is_missing(tmp_path):
     metal = server(tmp_path / "metal", "spr").record()
     virtual = server(tmp_path / "vm", "spr", virtual=True).record()

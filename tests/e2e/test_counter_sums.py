@@ -140,6 +140,11 @@ def test_terms_go_where_sysfs_says(tmp_path):
                                    "odd": "the cpu PMU has no field any"}
 
 
+def test_a_counter_mask_is_a_threshold_in_the_uncore(tmp_path):
+    recording = server(tmp_path, "spr").record("--events", "UNC_CHA_CLOCKTICKS:c2")
+    assert recording.lines("event")[0][3].endswith("config=0x2000001")
+
+
 @pytest.mark.parametrize("mode, share, refused", [("user", 0.75, "k"), ("kernel", 0.25, "u")])
 def test_events_can_be_limited_to_one_mode(tmp_path, mode, share, refused):
     machine = plain_machine(tmp_path)
@@ -181,6 +186,21 @@ def test_time_on_another_core_type_is_not_multiplexing(tmp_path, others):
     assert recording.total("instructions", "process") == \
         pytest.approx(per_second(INSTRUCTIONS, -1), rel=0.001)
     assert recording.total("big", "process") == pytest.approx(0.75 * per_second(9, -1), rel=0.001)
+
+
+def test_big_little_works_where_generic_events_cannot_name_their_pmu(tmp_path):
+    machine = hybrid(tmp_path)
+    machine.rule("untyped", 0)
+    recording = machine.record("--events", "cycles")
+    assert recording.series("cycles", "pmu") == [cycles_on(2, 3), cycles_on(0, 1)]
+
+
+def test_a_process_is_counted_where_inherited_groups_cannot_be_read_whole(tmp_path):
+    machine = plain_machine(tmp_path)
+    machine.rule("ungrouped", 0)
+    recording = machine.record("--events", "cycles,instructions", "--app", "true")
+    assert recording.total("cycles", "process") == pytest.approx(cycles_on(-1))
+    assert recording.total("instructions", "process") == pytest.approx(per_second(INSTRUCTIONS, -1))
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])

@@ -31,7 +31,9 @@ enum { FIRST_FIXED = 32, SLOTS = 0x400 };
  *   fail TYPE CPU READ                     that read of each group fails
  *   absent TYPE CPU                        the unit is missing in that CPU's socket
  *   weight TYPE CONFIG FACTOR              the event happens that many times as often
- *   unchecked TYPE                         groups are not checked when they are opened */
+ *   unchecked TYPE                         groups are not checked when they are opened
+ *   untyped 0                              generic events cannot name a PMU, as on Arm before 6.6
+ *   ungrouped 0                            inherited groups cannot be read whole, as before 4.13 */
 struct rule {
     char word[16];
     uint64_t number[4];
@@ -130,12 +132,24 @@ static bool fits(const struct descriptor *leader, uint64_t taken) {
     return registers_suffice(leader);
 }
 
+static uint64_t type_of_cpu(int cpu) {
+    for (const struct rule *rule = rules; rule < rules + rule_count; rule++)
+        if (strcmp(rule->word, "pmu") == 0 && rule->number[2] <= (uint64_t)cpu &&
+            (uint64_t)cpu <= rule->number[3])
+            return rule->number[0];
+    return 0;
+}
+
 /* Returns an errno, or 0. */
 static int make_raw(struct perf_event_attr *attr, int cpu) {
+    if (attr->inherit && attr->read_format & PERF_FORMAT_GROUP && find("ungrouped", 0, 0, 0, 0))
+        return EINVAL;
     if (attr->type == PERF_TYPE_SOFTWARE)
         return 0;
     if (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE) {
         uint64_t type = attr->config >> 32 ? attr->config >> 32 : PERF_TYPE_RAW;
+        if (find("untyped", 0, 0, 0, 0))
+            type = attr->config >> 32 ? 0 : type_of_cpu(cpu);
         const uint64_t *generic = find("generic", 3, type, attr->type, attr->config & UINT32_MAX);
         if (!generic)
             return ENOENT;
@@ -198,26 +212,28 @@ static uint64_t rate_of(const struct descriptor *event) {
 }
 
 ssize_t kernel_read(int fd, uint64_t *words, size_t count) {
-    struct descriptor *leader = descriptors[fd];
+    struct descriptor *self = descriptors[fd];
+    const struct descriptor *leader = descriptors[self->leader];
     uint64_t type = leader->attr.type, cpu = (uint64_t)(int64_t)leader->cpu;
-    if (count < 3 + leader->count || !(leader->attr.read_format & PERF_FORMAT_GROUP))
+    size_t values = self->attr.read_format & PERF_FORMAT_GROUP ? leader->count : 0;
+    if (count < 3 + values)
         abort();
     if (leader->attr.pinned && !leader->runs)
         return 0;
-    leader->reads += leader->enabled;
+    self->reads += leader->enabled;
     const uint64_t *share = find("share", 2, type, cpu, 0), *turns = turns_of(leader);
     if (leader->runs)
-        leader->running += 10000 * (share ? share[2] : 100) / (turns ? *turns : 1);
-    if (find("fail", 3, type, cpu, leader->reads) && !leader->attr.pinned) {
+        self->running += 10000 * (share ? share[2] : 100) / (turns ? *turns : 1);
+    if (find("fail", 3, type, cpu, self->reads) && !leader->attr.pinned) {
         errno = EIO;
         return -1;
     }
-    words[0] = leader->count;
-    words[1] = leader->reads * (uint64_t)NS_PER_SECOND;
-    words[2] = leader->running * (uint64_t)NS_PER_US;
-    for (size_t i = 0; i < leader->count; i++)
-        words[3 + i] = leader->running * rate_of(descriptors[leader->members[i]]);
-    return (ssize_t)((3 + leader->count) * sizeof *words);
+    words[0] = values ? values : self->running * rate_of(self);
+    words[1] = self->reads * (uint64_t)NS_PER_SECOND;
+    words[2] = self->running * (uint64_t)NS_PER_US;
+    for (size_t i = 0; i < values; i++)
+        words[3 + i] = self->running * rate_of(descriptors[leader->members[i]]);
+    return (ssize_t)((3 + values) * sizeof *words);
 }
 
 void kernel_close(int fd) {

@@ -23,7 +23,7 @@ PLAIN = {"event": "config:0-7", "umask": "config:8-15", "edge": "config:18", "in
 INTEL_CORE = {**PLAIN, "cmask": "config:24-31", "offcore_rsp": "config1:0-63",
               "frontend": "config1:0-23", "ldlat": "config1:0-15"}
 AMD_CORE = {**PLAIN, "event": "config:0-7,32-35", "cmask": "config:24-31"}
-WIDE_CHA = {**PLAIN, "umask": "config:8-15,32-63"}
+WIDE_CHA = {**PLAIN, "umask": "config:8-15,32-63", "thresh": "config:24-31"}
 CBOX = {**PLAIN, "tid_en": "config:19", "filter_tid": "config1:0-5", "filter_opc": "config1:52-60"}
 IIO = {**PLAIN, "ch_mask": "config:36-43", "fc_mask": "config:44-46"}
 AMD_L3 = {**PLAIN, "enallslices": "config:46", "enallcores": "config:47", "sliceid": "config:48-50",

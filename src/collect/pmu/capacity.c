@@ -77,15 +77,17 @@ static void fill(struct capacity *self, struct group *group, const struct candid
 
 static void measure(struct capacity *self, const struct candidate *const *events, size_t count,
                     size_t variant) {
-    enum { SAMPLES = 3 }; /* one may be limited in a way that only the kernel knows */
+    enum { SAMPLES = 16 }; /* many may be limited in a way that only the kernel knows */
+    size_t ordinary = 0;
+    for (size_t i = 0; i < count; i++)
+        ordinary += is_ordinary(&events[i]->codes[variant]);
     struct group full = {.family = events[0]->family};
-    for (size_t i = 0, sampled = 0; i < count && sampled < SAMPLES; i++) {
-        if (!is_ordinary(&events[i]->codes[variant]))
+    for (size_t i = 0, seen = 0; i < count; i++) {
+        if (!is_ordinary(&events[i]->codes[variant]) || seen++ % (ordinary / SAMPLES + 1))
             continue;
         struct group more = full;
         fill(self, &more, events[i], variant);
         full = more.count > full.count ? more : full;
-        sampled++;
     }
     if (!full.count)
         return;

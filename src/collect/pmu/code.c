@@ -24,7 +24,10 @@ static bool find_field(const struct resolver *self, const char *name, struct fie
             *field = (struct field){.word = word, .mask = UINT64_MAX};
             return true;
         }
-    return family_field(self->family, self->root_fd, self->unit, name, field);
+    /* What a core calls cmask, Intel's uncore calls thresh. */
+    return family_field(self->family, self->root_fd, self->unit, name, field) ||
+           (strcmp(name, "cmask") == 0 &&
+            family_field(self->family, self->root_fd, self->unit, "thresh", field));
 }
 
 static void note_limits(struct code *code, const struct term *term) {

@@ -125,7 +125,7 @@ static uint64_t advance(uint64_t *total, uint64_t now) {
 }
 
 void counter_read(struct counter *self) {
-    uint64_t words[MOST_WORDS];
+    uint64_t words[MOST_WORDS] = {0};
     self->reading = self->slots[0].fd < 0 ? READING_STALE
                     : self->read_singly   ? read_singly(self, words)
                                           : read_together(self, words);

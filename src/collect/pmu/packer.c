@@ -159,15 +159,21 @@ static int compare_pieces(const void *left_piece, const void *right_piece) {
     return left->order < right->order ? -1 : 1;
 }
 
+/* A formula whose events all stand in `group` lines is left to whoever wrote those. */
 static void make_pieces(struct packer *self) {
+    bool *given = find_placed(self);
+    self->out_of_memory |= !given;
     ARRAY_EACH (bundle, &self->selection->bundles) {
         struct group group = {.family = self->family};
+        bool open = false;
         ARRAY_EACH (member, &bundle->members)
-            if (!bundle->given && belongs(self, *member))
-                group_add(&group, *member);
-        if (group.count > 1)
+            if (given && !bundle->given && belongs(self, *member) && group_add(&group, *member))
+                open |= !given[*member - self->selection->candidates];
+        if (open && group.count > 1)
             add_piece(self, &group);
     }
+    free(given);
+
     ARRAY_EACH (event, &self->events) {
         struct group single = alone(*event);
         add_piece(self, &single);
@@ -185,8 +191,8 @@ static bool all_run(struct packer *self) {
 
 static bool pack_by_rules(struct packer *self) {
     self->groups.count = self->pieces.count = 0;
-    make_pieces(self);
     place_given(self, SIZE_MAX);
+    make_pieces(self);
     place_pieces(self);
     return self->asks_kernel || all_run(self);
 }
@@ -218,7 +224,9 @@ static bool stays_together(const struct packer *self, const struct bundle *bundl
 }
 
 static bool report(struct packer *self, struct error *err) {
-    bool *placed = find_placed(self), done = placed || error_no_memory(err);
+    bool *placed = find_placed(self), done = true;
+    if (!placed)
+        return error_no_memory(err);
     struct error why;
     error_set(&why, NULL, "it opens, but never gets a counter");
     error_fix(&why, "Stop the programs that have pinned the counters, or try --no-watchdog");

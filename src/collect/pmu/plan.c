@@ -86,7 +86,9 @@ static bool drop_groups_from(struct plan *self, size_t kept, const struct error 
                              struct error *err) {
     struct selection *selection = &self->selection;
     bool *counted = calloc(selection->count + 1, sizeof *counted);
-    bool done = counted || error_no_memory(err);
+    if (!counted)
+        return error_no_memory(err);
+    bool done = true;
     for (size_t i = 0; done && i < self->groups.count; i++) {
         const struct group *group = &self->groups.items[i];
         for (size_t member = 0; done && member < group->count; member++) {

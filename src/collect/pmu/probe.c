@@ -54,10 +54,19 @@ static bool open_alone(struct prober *self, const struct family *family, const s
     return opened;
 }
 
+/* `configs` are those of instructions, cycles and reference cycles. */
+static void find_fixed(struct code *code, const uint64_t configs[3]) {
+    for (int fixed = 0; fixed < 3; fixed++)
+        if (code->config[0] == configs[fixed])
+            code->fixed = fixed;
+}
+
 /* Without the `slots` counter, as in most VMs, these codes still open and count nothing. */
 static bool find_intel_role(const struct prober *self, const struct unit *unit, struct code *code,
                             struct error *why) {
+    static const uint64_t fixed_events[] = {0xc0, 0x3c, 0x300};
     uint64_t config = code->config[0];
+    find_fixed(code, fixed_events);
     if (config == INTEL_SLOTS)
         code->role = ROLE_SLOTS;
     else if (config >= INTEL_FIRST_TOPDOWN && config <= INTEL_LAST_TOPDOWN && !(config & 0xff))
@@ -83,9 +92,8 @@ static bool check_core_code(const struct prober *self, const struct unit *unit, 
                             struct error *why) {
     static const uint64_t fixed_events[] = {PERF_COUNT_HW_INSTRUCTIONS, PERF_COUNT_HW_CPU_CYCLES,
                                             PERF_COUNT_HW_REF_CPU_CYCLES};
-    for (int fixed = 0; fixed < (int)COUNT_OF(fixed_events); fixed++)
-        if (code->type == PERF_TYPE_HARDWARE && code->config[0] == fixed_events[fixed])
-            code->fixed = fixed;
+    if (code->type == PERF_TYPE_HARDWARE)
+        find_fixed(code, fixed_events);
     if (code_is_generic(code))
         return true;
     if (strstr(self->context->cpu_id, "GenuineIntel"))
