@@ -11,8 +11,8 @@ typedef bool option_parser(const char *text, void *target, struct error *err);
 struct option_spec {
     const char *name;     /* without the dashes */
     char letter;          /* or 0 */
-    const char *value;    /* its name in the help, such as "SEC"; NULL for a switch */
     bool value_optional;  /* the next word is then its value, unless that starts with a dash */
+    const char *value;    /* its name in the help, such as "SEC"; NULL for a switch */
     const char *fallback; /* parsed before the command line is, and shown as the default */
     option_parser *parse;
     void *target;

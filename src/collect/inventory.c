@@ -28,7 +28,7 @@ static const struct open_source *find_open(const struct sampler *sampler,
 }
 
 void inventory_print_list(const struct sampler *sampler) {
-    for (const struct source **each = sources; *each; each++) {
+    for (const struct source *const *each = sources; *each; each++) {
         const struct source *source = *each;
         printf("%-*s%s%s\n", NAME_WIDTH, source->name, source->summary,
                source->only_on_request ? " (on request)" : "");

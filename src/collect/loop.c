@@ -25,7 +25,7 @@ struct loop {
 
 static bool open_sinks(struct loop *self, struct error *err) {
     bool stored = false;
-    for (const struct sink **each = sinks; *each; each++) {
+    for (const struct sink *const *each = sinks; *each; each++) {
         const struct sink *sink = *each;
         if ((stored && sink->stores) || !sink->wanted(self->context))
             continue;

@@ -15,10 +15,10 @@
 
 static bool check_usage(const struct settings *settings, const struct context *context,
                         struct error *err) {
-    for (const struct source **source = sources; *source; source++)
+    for (const struct source *const *source = sources; *source; source++)
         if ((*source)->check_usage && !(*source)->check_usage(context, err))
             return false;
-    for (const struct sink **sink = sinks; *sink; sink++)
+    for (const struct sink *const *sink = sinks; *sink; sink++)
         if ((*sink)->check_usage && !(*sink)->check_usage(context, err))
             return false;
     return sampler_check_names(&settings->sources, err);

@@ -7,5 +7,5 @@
 enum { MOST_SOURCES = 32, MOST_SINKS = 4 };
 
 /* Both end with NULL. The first source is always on. */
-extern const struct source *sources[MOST_SOURCES + 1];
-extern const struct sink *sinks[MOST_SINKS + 1];
+extern const struct source *const sources[MOST_SOURCES + 1];
+extern const struct sink *const sinks[MOST_SINKS + 1];

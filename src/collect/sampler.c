@@ -7,7 +7,7 @@
 bool sampler_check_names(const string_list *names, struct error *err) {
     ARRAY_EACH (name, names) {
         struct nearest nearest = {.wanted = *name};
-        const struct source **source = sources;
+        const struct source *const *source = sources;
         for (; *source && strcmp((*source)->name, *name) != 0; source++)
             nearest_offer(&nearest, (*source)->name);
         if (*source)
@@ -53,10 +53,10 @@ bool sampler_open(struct sampler *self, struct context *context, const string_li
     *self = (struct sampler){.context = context, .table = table_new()};
     if (!self->table)
         return error_no_memory(err);
-    for (const struct source **source = sources; *source; source++)
+    for (const struct source *const *source = sources; *source; source++)
         context->perf_targets |=
             (*source)->counts_perf_targets && is_wanted(*source, context, names);
-    for (const struct source **source = sources; *source; source++)
+    for (const struct source *const *source = sources; *source; source++)
         if (is_wanted(*source, context, names) && !open_source(self, *source, err))
             return false;
     return true;

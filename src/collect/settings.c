@@ -1,10 +1,8 @@
 #include "collect/settings.h"
 
+#include "collect/compat/compat.h"
 #include "collect/parts.h"
 #include "collect/source/device_filter.h"
-
-extern const struct option_group compat_options __attribute__((weak));
-bool compat_translate(int *argc, char ***argv, struct error *err) __attribute__((weak));
 
 static struct settings settings;
 
@@ -113,14 +111,13 @@ const struct settings *settings_parse(int argc, char **argv, int *status) {
     const struct option_group *groups[4 + MOST_SOURCES + MOST_SINKS] = {
         &run_options, &scope_options, &device_filter_options};
     size_t count = 3;
-    for (const struct source **source = sources; *source; source++)
+    for (const struct source *const *source = sources; *source; source++)
         if ((*source)->options)
             groups[count++] = (*source)->options;
-    for (const struct sink **sink = sinks; *sink; sink++)
+    for (const struct sink *const *sink = sinks; *sink; sink++)
         if ((*sink)->options)
             groups[count++] = (*sink)->options;
-    if (&compat_options)
-        groups[count++] = &compat_options;
+    groups[count++] = &compat_options;
 
     const struct command_line command = {
         .program = "collect",
@@ -132,7 +129,7 @@ const struct settings *settings_parse(int argc, char **argv, int *status) {
         .groups = groups,
         .group_count = count};
     struct error err;
-    if (compat_translate && !compat_translate(&argc, &argv, &err)) {
+    if (!compat_translate(&argc, &argv, &err)) {
         *status = options_refuse(&err);
         return NULL;
     }

@@ -1,0 +1,185 @@
+"""What a recording costs the machine, beside perf stat, sadc, node_exporter and the floor.
+
+All run at once at a 1 s interval, so that each tick starts with cold caches, as it does for users.
+Their starts are spread over the second, so that none warms the caches for another. CPU time comes
+from each process's own clock, after start-up. Needs root.
+"""
+import argparse
+import contextlib
+import csv
+import ctypes
+import os
+import re
+import shutil
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from pathlib import Path
+from typing import Callable
+
+PROJECT = Path(__file__).resolve().parents[1]
+BUILD = Path(os.environ.get("COUNTERTOP_BUILD", PROJECT / "build"))
+WINDOW_SECONDS = 10
+EVENTS = ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
+          "minor-faults", "major-faults", "alignment-faults"]
+OS_SOURCES = "cpu,interrupts,memory,pressure,net,protocols,softnet,disk,fs"
+EXPORTED = ["cpu", "stat", "meminfo", "vmstat", "loadavg", "diskstats", "netdev", "netstat",
+            "pressure", "filesystem"]
+OURS_PERF, OURS_OS, OURS_ALL = "collect, 8 events by CPU", "collect, OS sources", "collect, default"
+PERF, SADC, EXPORTER, FLOOR = "perf stat", "sadc", "node_exporter", "floor of the default"
+TARGETS = [(OURS_PERF, PERF, 1 / 5), (OURS_OS, SADC, 1 / 4), (OURS_OS, EXPORTER, 1 / 12),
+           (OURS_ALL, FLOOR, 1.3), (OURS_ALL, SADC, 1 / 2)]
+
+
+def cpu_microseconds(pid: int) -> float:
+    clock = ctypes.c_int()
+    if ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        sys.exit(f"process {pid} has ended")
+    return time.clock_gettime_ns(clock.value) / 1000
+
+
+def peak_megabytes(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def start(stack: contextlib.ExitStack, words: list[str]) -> int:
+    process = stack.enter_context(subprocess.Popen(words, stderr=subprocess.DEVNULL))
+    stack.callback(process.kill)
+    return process.pid
+
+
+def collect(output: str, *words: str) -> list[str]:
+    return [str(BUILD / "collect"), "-q", "-o", output, *words]
+
+
+def floor_command(stack: contextlib.ExitStack) -> list[str]:
+    """Watches one tick of a default collect, and has the floor repeat the reads that gave data."""
+    pid = start(stack, collect("idle.csv", "-i", "1d"))
+    time.sleep(0.5)
+    with subprocess.Popen(["strace", "-qq", "-f", "-s0", "-o", "tick", "-p", str(pid),
+                           "-e", "trace=read,pread64,statfs"]) as tracer:
+        time.sleep(0.3)
+        os.kill(pid, signal.SIGUSR1)
+        time.sleep(0.3)
+        tracer.terminate()
+    tick = Path("tick").read_text()
+    held = os.listdir(f"/proc/{pid}/fd")
+    return [str(BUILD / "bench/floor"), str(pid), "floor.out",
+            *(f"read:{fd}" for fd in re.findall(r" read\((\d+),.*= [1-9]", tick) if fd in held),
+            *(f"pread:{fd}:{offset}" for fd, offset in
+              re.findall(r"pread64\((\d+),.* (\d+)\) += [1-9]", tick) if fd in held),
+            *(f"statfs:{path}" for path in re.findall(r'statfs\("([^"]*)"', tick))]
+
+
+def commands(stack: contextlib.ExitStack, port: int) -> dict[str, list[str]]:
+    exporter = subprocess.check_output([PROJECT / "tools/debian-folder", "prometheus-node-exporter"])
+    sadc = shutil.which("sadc", path="/usr/lib/sysstat:/usr/libexec/sysstat:/usr/lib64/sa")
+    Path("eight.events").write_text("".join(
+        f"event {name} software/config={number}/\n" for number, name in enumerate(EVENTS)))
+    return {
+        PERF: ["perf", "stat", "-a", "-A", "-I", "1000", "-x,", "-o", "perf.csv",
+               "-e", ",".join(EVENTS)],
+        OURS_PERF: collect("events.csv", "--sources", "perf", "--cpu", "-e", "eight.events"),
+        SADC: [str(sadc), "-S", "XDISK,SNMP", "1", "100000", "sadc.out"],
+        OURS_OS: collect("os.csv", "--sources", OS_SOURCES),
+        EXPORTER: [exporter.decode().strip() + "/usr/bin/prometheus-node-exporter",
+                   f"--web.listen-address=127.0.0.1:{port}", "--collector.disable-defaults",
+                   "--web.disable-exporter-metrics", *(f"--collector.{name}" for name in EXPORTED)],
+        OURS_ALL: collect("default.csv"),
+        FLOOR: floor_command(stack),
+    }
+
+
+def each_second(seconds: int, action: Callable[[], object]) -> None:
+    begun = time.monotonic()
+    for second in range(1, seconds + 1):
+        action()
+        time.sleep(max(0, begun + second - time.monotonic()))
+
+
+def our_total(path: str, column: str) -> int:
+    rows = csv.DictReader(line for line in open(path) if not line.startswith("#"))
+    return sum(int(row[column]) for row in rows if row["scope"] == "system")
+
+
+def check_agreement(scrape: Callable[[], str]) -> None:
+    """All must count the same burst of context switches, or their costs cannot be compared."""
+    def exported() -> float:
+        return float(scrape().split("\nnode_context_switches_total ")[1].split()[0])
+
+    before = exported()
+    subprocess.run(["perf", "bench", "sched", "pipe", "-l", "200000"], check=True,
+                   stdout=subprocess.DEVNULL)
+    time.sleep(2.1)
+    raw = subprocess.check_output(["sadf", "-r", "sadc.out", "--", "-w"], text=True)
+    counts = {
+        EXPORTER: exported() - before,
+        SADC: sum(int(new) - int(old) for old, new in re.findall(r"cswch/s; (\d+); (\d+)", raw)),
+        PERF: sum(int(row[2]) for row in csv.reader(open("perf.csv"))
+                  if "context-switches" in row),
+        OURS_PERF: our_total("events.csv", "context-switches"),
+        OURS_OS: our_total("os.csv", "context_switches"),
+        OURS_ALL: our_total("default.csv", "context_switches")}
+    if max(counts.values()) > 1.02 * min(counts.values()):
+        sys.exit(f"The recorders disagree, so the machine is not quiet enough: {counts}")
+    print(f"All counted the same {counts[PERF]:,} context switches, within 2%.")
+
+
+def measure(windows: int) -> tuple[dict[str, list[float]], dict[str, float]]:
+    """Each program's CPU time for an interval in each window, and its peak memory."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def scrape() -> str:
+        with direct.open(f"http://127.0.0.1:{port}/metrics") as reply:
+            return str(reply.read().decode())
+
+    with contextlib.ExitStack() as stack:
+        pids = {}
+        for name, words in commands(stack, port).items():
+            pids[name] = start(stack, words)
+            time.sleep(0.125)
+        begun = time.monotonic()
+        time.sleep(1)
+        check_agreement(scrape)
+        time.sleep(1 - (time.monotonic() - begun) % 1)  # into the gap that is left for scrapes
+        costs: dict[str, list[float]] = {name: [] for name in pids}
+        for _ in range(windows):
+            before = {name: cpu_microseconds(pid) for name, pid in pids.items()}
+            each_second(WINDOW_SECONDS, scrape)
+            for name, pid in pids.items():
+                costs[name].append((cpu_microseconds(pid) - before[name]) / WINDOW_SECONDS)
+        return costs, {name: peak_megabytes(pid) for name, pid in pids.items()}
+
+
+def print_ratio(label: str, ratio: float, target: float) -> None:
+    print(f"  {label:<50}{ratio:6.3f}   target {target:.3f}, {'met' if ratio <= target else 'MISSED'}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--windows", type=int, default=5)
+    windows = parser.parse_args().windows
+    if os.geteuid() != 0:
+        sys.exit("bench/recording.py needs root")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        costs, peaks = measure(windows)
+    medians = {name: statistics.median(found) for name, found in costs.items()}
+    print(f"CPU for an interval: median of {windows} windows of {WINDOW_SECONDS} s (range); peak memory")
+    for name, found in costs.items():
+        print(f"  {name:<28}{medians[name]:6.0f} us ({min(found):.0f} to {max(found):.0f})"
+              f"{peaks[name]:8.1f} MB")
+    for ours, theirs, target in TARGETS:
+        print_ratio(f"{ours} / {theirs}", medians[ours] / medians[theirs], target)
+    print_ratio(f"memory: {OURS_ALL} / {SADC}", peaks[OURS_ALL] / peaks[SADC], 1)
+
+
+if __name__ == "__main__":
+    main()
