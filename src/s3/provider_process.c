@@ -8,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "s3/providers.h"
 
 /* The command is never shown: its arguments may be secret. */
@@ -31,7 +30,7 @@ static int start(const char *command, int output_fd, pid_t *pid) {
 }
 
 static bool read_output(int fd, struct buffer *output, struct error *err) {
-    while (output->length <= LARGEST_TOKEN_FILE) {
+    while (output->length <= LARGEST_TOKEN_FILE && !output->failed) {
         struct pollfd readable = {.fd = fd, .events = POLLIN};
         if (TEMP_FAILURE_RETRY(poll(&readable, 1, LONGEST_SILENCE_SECONDS * 1000)) <= 0)
             return error_set(err, PLACE, "no answer in %d s", LONGEST_SILENCE_SECONDS);
@@ -40,29 +39,36 @@ static bool read_output(int fd, struct buffer *output, struct error *err) {
         if (length < 0)
             return error_errno(err, PLACE, "read its output");
         if (length == 0)
-            return !output->failed || error_no_memory(err);
+            return true;
         buffer_append(output, bytes, (size_t)length);
     }
-    return error_set(err, PLACE, "it prints more than %d bytes", LARGEST_TOKEN_FILE);
+    return output->failed
+               ? error_no_memory(err)
+               : error_set(err, PLACE, "it prints more than %d bytes", LARGEST_TOKEN_FILE);
+}
+
+static bool finish(pid_t pid, int output_fd, struct buffer *output, struct error *err) {
+    bool was_read = read_output(output_fd, output, err);
+    if (!was_read)
+        kill(pid, SIGKILL);
+    int status = 0;
+    (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+    if (was_read && WIFSIGNALED(status))
+        return error_set(err, PLACE, "it was ended by signal %d", WTERMSIG(status));
+    return was_read && (!status || error_set(err, PLACE, "it exited with %d", WEXITSTATUS(status)));
 }
 
 static bool run(const char *command, struct buffer *output, struct error *err) {
-    int ends[2], status = 0;
-    pid_t pid;
+    int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return error_errno(err, PLACE, "make a pipe");
-    errno = start(command, ends[1], &pid);
-    bool started = errno == 0;
-    close_if_open(&ends[1]);
-    bool done = started ? read_output(ends[0], output, err) : error_errno(err, PLACE, "start it");
-    close_if_open(&ends[0]);
-    if (started && !done)
-        kill(pid, SIGKILL);
-    if (started)
-        (void)TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
-    if (done && WIFSIGNALED(status))
-        return error_set(err, PLACE, "it was ended by signal %d", WTERMSIG(status));
-    return done && (!status || error_set(err, PLACE, "it exited with %d", WEXITSTATUS(status)));
+    pid_t pid;
+    int failure = start(command, ends[1], &pid);
+    close(ends[1]);
+    errno = failure;
+    bool done = failure ? error_errno(err, PLACE, "start it") : finish(pid, ends[0], output, err);
+    close(ends[0]);
+    return done;
 }
 
 bool keys_from_process(const struct key_search *search, const char *command, struct error *err) {
