@@ -68,6 +68,18 @@ def test_4_ms_of_every_16_averages_256(live, tmp_path):
     assert task["task"] == f"quarter {pid}" and task["wakeups"] == len(events.of("wakeup"))
 
 
+@pytest.mark.parametrize("signal, policy, least, most", [
+    ("util_avg_rt", f"taskset -c {CPU} chrt --fifo 1", 900, 1024),
+    ("util_avg_dl", "chrt --deadline --sched-runtime 4000000 --sched-period 16000000 0", 150, 600)])
+def test_other_classes_have_their_own_utilisation(live, tmp_path, signal, policy, least, most):
+    if run(*policy.split(), "true", status=None).returncode:
+        pytest.skip(f"`{policy}` is not allowed here")
+    spin = "import time\nwhile time.thread_time() < 0.15: pass"
+    events, _ = record(tmp_path, f"--sched={signal}", "--app",
+                       f"{policy} {sys.executable} -S -c '{spin}'")
+    assert least < max(row.value for row in events.of(signal)) <= most
+
+
 def test_three_spinners_show_three_running(live, tmp_path):
     """The spinners alone never change the count, so a visitor makes the kernel report it."""
     with loads(*[("spinner", CPU)] * 3):
@@ -117,11 +129,12 @@ open("pids", "w").write(f"{{os.getpid()}} {{child}}")
     assert (move.prev_cpu, move.cpu, move.other_pid) == (first, second, parent)
     wakeup = events.of("wakeup", pid=child, cpu=second)[0]
     assert (wakeup.other_pid, wakeup.other_cpu) == (parent, first)
+    began_ns = wakeup.uptime_ns - wakeup.value
     # A kernel that dequeues late may move the sleeper at once, and not when it wakes.
-    assert wakeup.prev_cpu == (first if move.uptime_ns > wakeup.uptime_ns - wakeup.value else second)
+    assert wakeup.prev_cpu == (first if move.uptime_ns > began_ns else second)
     ran = events.of("switch", pid=child, cpu=second)[0]
-    assert ran.value == ran.uptime_ns - (wakeup.uptime_ns - wakeup.value) > 0
-    assert events.of("switch", other_pid=child)[-1].name == "X"
+    assert ran.value == ran.uptime_ns - began_ns > 0
+    assert "S" in {row.name for row in events.of("switch", other_pid=child)}
 
 
 def test_filters_pass_only_their_tasks(live, tmp_path):
@@ -137,16 +150,16 @@ def test_filters_pass_only_their_tasks(live, tmp_path):
 def test_all_signals_give_a_file_that_pandas_reads_on_the_recordings_clock(live, tmp_path):
     name = '=a,"#\\001'
     events, _ = record(tmp_path, "--sched=all", "--app",
-                       f"printf '{name}' >/proc/self/comm; sleep 0.1; chrt -f 1 sleep 0.1")
+                       f"printf '{name}' >/proc/self/comm; sleep 0.1; sleep 0.1")
     frame = pandas.read_csv(tmp_path / "perfstat.sched.csv", comment="#")
     assert len(frame) == len(events.rows) and "'=a,\"#\\x01" in set(frame.comm)
-    assert {"switch", "wakeup", "load_avg", "runnable_avg", "util_avg", "util_est", "util_avg_rt",
+    assert {"switch", "wakeup", "load_avg", "runnable_avg", "util_avg", "util_est",
             "nr_running", "exit", "irq_entry", "irq_exit"} <= set(frame.event)
     last = Recording(tmp_path / "perfstat.csv").select()
     begins, ends = last[0]["uptime_ns"] - last[0]["dt_ns"], last[-1]["uptime_ns"]
     slept = events.of("switch", other_comm="sleep")
     assert begins < slept[0].uptime_ns < slept[-1].uptime_ns < ends
-    assert events.lines("end")[0][1] == "done"
+    assert "X" in {row.name for row in slept} and events.lines("end")[0][1] == "done"
 
 
 def test_lost_events_are_counted(live, tmp_path):
@@ -172,7 +185,7 @@ def test_the_summary_agrees_with_the_kernels_own_delays(live, tmp_path):
         printed = collect("--sources", "cpu", "--sched=summary", "--cpu", "--app",
                           f"{read}; sleep 0.5; {read}", cwd=tmp_path).stdout
     lines = [[int(word) for word in line.split()] for line in printed.splitlines()]
-    delay_ns, turns = (sum(line[field] for line in lines[2:]) - sum(line[field] for line in lines[:2])
+    delay_ns, turns = (sum(after[field] - before[field] for before, after in zip(lines, lines[2:]))
                        for field in (1, 2))
     assert not (tmp_path / "perfstat.sched.csv").exists()
     recording = Recording(tmp_path / "perfstat.csv")

@@ -17,7 +17,8 @@ GHZ = 10**9
 
 
 def process(folder, *arguments, formats="csv", **options):
-    return postprocess("-m", "busy.metrics", "--formats", formats, *arguments, cwd=folder, **options)
+    return postprocess("-m", "busy.metrics", "--formats", formats, *arguments, cwd=folder,
+                       **options)
 
 
 def cells(folder, table, *columns):
@@ -80,9 +81,9 @@ def test_a_sleepers_utilisation_halves_every_32_ms_and_ends_with_its_task(tmp_pa
         event(0, "util_est", value=800, **task(7)), event(0, "util_avg", 1, value=64, name="/pod"),
         switch(100, 7, 0), event(500, "exit", **task(7))])
     process(tmp_path)
-    decayed_ms = 32 / math.log(2) * (1 - 2 ** (-400 / 32))
+    mean = 800 * (100 + 32 / math.log(2) * (1 - 2 ** (-400 / 32))) / 500
     assert cells(tmp_path, "signals", "signal", "scope", "name", "seconds", "mean") == [
-        ("util_avg", "task", "task7 7", 0.5, pytest.approx(800 * (100 + decayed_ms) / 500, rel=1e-3)),
+        ("util_avg", "task", "task7 7", 0.5, pytest.approx(mean, rel=1e-3)),
         ("util_avg", "cgroup", "/pod cpu1", 1, 64), ("util_est", "task", "task7 7", 0.5, 800)]
 
 

@@ -88,10 +88,18 @@ def test_only_what_the_kernel_lacks_is_skipped(events):
     assert 0 < max(row.value for row in events.of("util_est") if row.pid) <= 1100
 
 
+def when_begun(events, spinners):
+    return max(events.of("switch", pid=pid, cpu=1)[0].uptime_ns for pid in spinners)
+
+
+def when_freed(events, spinners):
+    begun = when_begun(events, spinners)
+    return min(row.uptime_ns for row in events.of("migrate", prev_cpu=1)
+               if row.pid in spinners and row.uptime_ns > begun)
+
+
 def test_three_spinners_show_three_running(events, spinners):
-    began = max(events.of("switch", pid=pid, cpu=1)[0].uptime_ns for pid in spinners)
-    freed = min(row.uptime_ns for row in events.of("migrate", prev_cpu=1)
-                if row.pid in spinners and row.uptime_ns > began)
+    began, freed = when_begun(events, spinners), when_freed(events, spinners)
     rows = events.of("nr_running", cpu=1)
     first = max(i for i, row in enumerate(rows) if row.uptime_ns <= began)
     times = time_at_values([row for row in rows[first:] if row.uptime_ns <= freed])
@@ -99,23 +107,30 @@ def test_three_spinners_show_three_running(events, spinners):
 
 
 def test_the_balancer_names_the_tasks_that_it_moved(tables, events, spinners):
-    moves = events.of("migrate", name="balance")
-    assert any(row.pid in spinners and (row.prev_cpu, row.cpu) == (1, 0) for row in moves)
-    assert sum(row.value for row in events.of("balance_exit", name="rq")) == len(moves)
-    for move in moves:
-        step = [row for row in events.rows if row.event.startswith("balance_") and
-                row.cpu == move.other_cpu and row.uptime_ns <= move.uptime_ns][-1]
-        assert (step.event, step.name) == ("balance_entry", "rq")
+    assert any(row.pid in spinners and (row.prev_cpu, row.cpu) == (1, 0)
+               for row in events.of("migrate", name="balance"))
+    moves, reported = {}, []
+    for row in events.rows:
+        if (row.event, row.name) == ("balance_entry", "rq"):
+            moves[row.cpu] = 0
+        elif (row.event, row.name) == ("migrate", "balance") and row.other_cpu in moves:
+            moves[row.other_cpu] += 1
+        elif (row.event, row.name) == ("balance_exit", "rq") and row.cpu in moves:
+            assert row.value == moves.pop(row.cpu)
+            reported.append(row.value)
     table = read_table(tables, "load_balance")
     assert {row["step"] for row in table} == {"rq", "newidle", "domains"}
-    assert sum(row["tasks_moved"] or 0 for row in table) == len(moves)
+    assert sum(row["tasks_moved"] or 0 for row in table) == sum(reported) > 0
 
 
-def test_cgroups_have_their_paths_and_their_tasks_utilisation(events, spinners):
+def test_a_cgroup_has_its_path_and_its_only_tasks_utilisation(events, spinners):
     assert {row.name for row in events.of("util_avg")} == {"", "/outer", "/outer/inner"}
-    of_task = {row.value for row in events.of("util_avg", pid=spinners[-1])}
-    of_cgroup = [row.value for row in events.of("util_avg", name="/outer/inner", cpu=1)]
-    assert max(of_cgroup) == pytest.approx(max(of_task), abs=512) and max(of_cgroup) > 200
+    before = when_freed(events, spinners) - 10**8
+    of_task, of_cgroup = (
+        [row.value for row in events.of("util_avg", cpu=1, **whose) if row.uptime_ns < before]
+        for whose in ({"pid": spinners[-1]}, {"name": "/outer/inner"}))
+    # The two are updated one after the other, so either may be a row ahead.
+    assert min(abs(one - other) for one in of_task[-2:] for other in of_cgroup[-2:]) < 20
 
 
 def test_ipis_have_a_sender_a_target_and_where_known_a_callback(events):

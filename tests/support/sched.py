@@ -68,13 +68,14 @@ def task(pid, prefix=""):
 
 
 def switch(ms, prev, following, state="S", cpu=0, kind="switch", **cells):
-    return event(ms, kind, cpu, **{**task(following), **task(prev, "other_"), "name": state, **cells})
+    cells = {**task(following), **task(prev, "other_"), "name": state, **cells}
+    return event(ms, kind, cpu, **cells)
 
 
 def write_run(folder, events, seconds=1, metadata=(), end="done", recorded=()):
     """Writes perfstat.csv and its event file. The metric `busy` of busy.metrics is 10, 20, ..."""
-    write_recording(folder / "perfstat.csv", [{"t": t, "work": 10 * t} for t in range(1, seconds + 1)],
-                    metadata=[f"sched_events,{stamp(0)}", *recorded])
+    rows = [{"t": t, "work": 10 * t} for t in range(1, seconds + 1)]
+    write_recording(folder / "perfstat.csv", rows, metadata=[f"sched_events,{stamp(0)}", *recorded])
     (folder / "busy.metrics").write_text("[busy]\ntitle = Busy\nunit = %\nformula = work\n")
     with open(folder / "perfstat.sched.csv", "w", newline="") as out:
         header = ["countertop-sched,1", "kernel,6.1.0", f"start,{stamp(0)}",

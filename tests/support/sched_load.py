@@ -9,10 +9,11 @@ import time
 from pathlib import Path
 
 SETTLING_SECONDS = 0.3
+LONGEST_SECONDS = 60  # should the test die first
 
 
 def take_precedence():
-    """Where the kernel groups tasks by session, a task's own nice value counts only in its group."""
+    """Where the kernel groups tasks by session, a nice value counts only inside the group."""
     os.setsid()
     os.nice(-20)
     with contextlib.suppress(OSError):
@@ -32,8 +33,9 @@ def main(name, cpu, busy_ms=1, period_ms=None):
         if period_ms:
             time.sleep(max(began + turn * int(period_ms) / 1000 - time.monotonic(), 0))
         if not announced and time.monotonic() > began + SETTLING_SECONDS:
-            announced = print(flush=True) is None
-        if time.monotonic() > began + 60:
+            print(flush=True)
+            announced = True
+        if time.monotonic() > began + LONGEST_SECONDS:
             return
 
 

@@ -144,7 +144,7 @@ static void *write_events(void *state) {
         going = write_until(self, clock_boot_ns() - SETTLING_NS);
     }
     int64_t end_ns = clock_boot_ns();
-    tracer_stop(self->tracer);
+    tracer_record(self->tracer, false);
     going = going && write_until(self, INT64_MAX);
     if (going || self->full) {
         end_ns = going && end_ns > self->last_ns ? end_ns : self->last_ns;
@@ -154,6 +154,8 @@ static void *write_events(void *state) {
         going = flush(self) && going;
     }
     self->stopped = !going;
+    if (!self->finishing)
+        tracer_detach(self->tracer);
     return NULL;
 }
 
@@ -184,7 +186,7 @@ static bool begin(struct event_file *self, struct context *context,
     int64_t wall_ns = clock_wall_ns(), uptime_ns = clock_boot_ns(), excess = wall_ns % NS_PER_US;
     self->start = (struct moment){.wall_ns = wall_ns - excess, .uptime_ns = uptime_ns - excess};
     self->last_ns = self->start.uptime_ns;
-    tracer_start(self->tracer);
+    tracer_record(self->tracer, true);
     recording_append_timed(&context->metadata, SCHED_PAIR_KEY, self->start.wall_ns, NULL);
     event_text_append_header(&self->out, context, request, verdicts, self->start);
     if (!flush(self)) {

@@ -106,7 +106,7 @@ struct btf *kernel_types_load(struct error *err) {
     bool absent = errno == ENOENT;
     error_errno(err, path, "read the kernel's types");
     if (absent)
-        error_fix(err, "Boot Linux 5.8 or later, built with CONFIG_DEBUG_INFO_BTF");
+        error_fix(err, "Boot Linux 5.10 or later, built with CONFIG_DEBUG_INFO_BTF");
     return NULL;
 }
 

@@ -43,4 +43,5 @@ $(BUILD)/generated/%.skel.h: %.bpf.c
 	    -idirafter /usr/include/$(shell uname -m)-linux-gnu \
 	    -MMD -MP -MT $@ -c $< -o $(BUILD)/obj/bpf/$*.o
 	@$(BPFTOOL) gen object $(BUILD)/obj/bpf/$*.bpf.o $(BUILD)/obj/bpf/$*.o
-	@{ echo '#pragma GCC system_header'; $(BPFTOOL) gen skeleton $(BUILD)/obj/bpf/$*.bpf.o; } >$@
+	@{ printf '#pragma GCC system_header\n/* NOLINTBEGIN */\n'; \
+	    $(BPFTOOL) gen skeleton $(BUILD)/obj/bpf/$*.bpf.o && echo '/* NOLINTEND */'; } >$@

@@ -69,7 +69,8 @@ static void try_signals(struct sched *self, const struct btf *types) {
         verdicts->working &= ~SIGNAL(SUMMARY);
     struct error why;
     if (verdicts->working & SIGNALS_STREAMED &&
-        !(self->tracer = tracer_open(&self->request, types, verdicts, &why)))
+        !(self->tracer =
+              tracer_open(&self->request, types, &self->context->topology.online, verdicts, &why)))
         verdicts_refuse(verdicts, SIGNALS_STREAMED, &why);
 }
 

@@ -14,7 +14,8 @@
 
 struct tracer {
     const struct sched_request *request;
-    struct verdicts *verdicts; /* only while opening */
+    const struct cpu_list *online;
+    struct verdicts *verdicts;
     size_t cpu_count;
     struct sched_events_bpf *object;
     const char *targets[HOOK_COUNT]; /* NULL for a hook that is not in use */
@@ -58,10 +59,13 @@ static int on_ring_data(void *state, void *data, size_t size) {
     return taken ? 0 : -ENOMEM;
 }
 
-/* 8 MiB holds a tenth of a second of the busiest CPU's events. Large machines get less for each. */
-static __u32 ring_size(const struct tracer *self) {
+/* 8 MiB holds a tenth of a second of the busiest CPU's events. Large machines get less for each,
+ * and a VM may have hundreds of CPUs that are possible and will never come. */
+static __u32 ring_size(const struct tracer *self, size_t cpu) {
+    if (!cpu_list_has(self->online, (int)cpu))
+        return SMALLEST_RING;
     uint64_t bytes = 8 << 20;
-    while (bytes > 1 << 20 && bytes * self->cpu_count > 128 << 20)
+    while (bytes > 1 << 20 && bytes * cpu_list_count(self->online) > 128 << 20)
         bytes /= 2;
     return (__u32)(self->request->ring_bytes ? self->request->ring_bytes : bytes);
 }
@@ -70,7 +74,8 @@ static bool create_rings(struct tracer *self, struct error *err) {
     if (!ARRAY_RESERVE(&self->ring_fds, self->cpu_count))
         return error_no_memory(err);
     while (self->ring_fds.count < self->cpu_count) {
-        int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "sched_ring", 0, 0, ring_size(self), NULL);
+        __u32 size = ring_size(self, self->ring_fds.count);
+        int fd = bpf_map_create(BPF_MAP_TYPE_RINGBUF, "sched_ring", 0, 0, size, NULL);
         if (fd < 0)
             return loader_error(err, NULL, "create a BPF ring buffer", BPF_FOR_TRACING);
         self->ring_fds.items[self->ring_fds.count++] = fd;
@@ -99,7 +104,8 @@ static bool load(struct tracer *self, size_t first, size_t end) {
     bpf_map__set_inner_map_fd(object->maps.rings, self->ring_fds.items[0]);
 
     struct bpf_program *program;
-    bpf_object__for_each_program(program, object->obj) bpf_program__set_autoload(program, false);
+    bpf_object__for_each_program (program, object->obj)
+        bpf_program__set_autoload(program, false);
     for (size_t i = first; i < end; i++) {
         if (!is_in_use(self, i))
             continue;
@@ -178,13 +184,15 @@ static void attach_all(struct tracer *self) {
 }
 
 struct tracer *tracer_open(const struct sched_request *request, const struct btf *types,
-                           struct verdicts *verdicts, struct error *err) {
+                           const struct cpu_list *online, struct verdicts *verdicts,
+                           struct error *err) {
     struct tracer *self = calloc(1, sizeof *self);
     if (!self) {
         error_no_memory(err);
         return NULL;
     }
     self->request = request;
+    self->online = online;
     self->verdicts = verdicts;
     find_targets(self, types);
     if ((self->cpu_count = possible_cpu_count(err)) && create_rings(self, err) &&
@@ -198,10 +206,9 @@ struct tracer *tracer_open(const struct sched_request *request, const struct btf
 
 size_t tracer_cpu_count(const struct tracer *self) { return self->cpu_count; }
 
-void tracer_start(struct tracer *self) { self->object->bss->recording = true; }
+void tracer_record(struct tracer *self, bool on) { self->object->bss->recording = on; }
 
-void tracer_stop(struct tracer *self) {
-    self->object->bss->recording = false;
+void tracer_detach(struct tracer *self) {
     for (size_t i = 0; i < HOOK_COUNT; i++)
         detach(self, i);
 }
@@ -227,8 +234,7 @@ bool tracer_drain(struct tracer *self, const struct tracer_reader *reader) {
 void tracer_close(struct tracer *self) {
     if (!self)
         return;
-    for (size_t i = 0; i < HOOK_COUNT; i++)
-        detach(self, i);
+    tracer_detach(self);
     cpu_array_unmap(&self->states);
     ring_buffer__free(self->rings);
     ARRAY_EACH (fd, &self->ring_fds)

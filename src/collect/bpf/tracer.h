@@ -1,6 +1,7 @@
 /* The kernel's side of the event file: loads and attaches the programs, and empties their rings. */
 #pragma once
 
+#include "base/cpu_list.h"
 #include "collect/bpf/request.h"
 
 struct btf;
@@ -16,10 +17,11 @@ struct tracer_reader {
 /* Tries the signals in `verdicts->working`, and takes out those that the kernel lacks or refuses.
  * NULL if BPF cannot be used at all. */
 struct tracer *tracer_open(const struct sched_request *request, const struct btf *types,
-                           struct verdicts *verdicts, struct error *err);
+                           const struct cpu_list *online, struct verdicts *verdicts,
+                           struct error *err);
 size_t tracer_cpu_count(const struct tracer *self);
-void tracer_start(struct tracer *self);
-void tracer_stop(struct tracer *self); /* and detaches; the rings can still be drained */
+void tracer_record(struct tracer *self, bool on);
+void tracer_detach(struct tracer *self); /* slow; afterwards the kernel spends nothing on it */
 /* Hands over all that the rings hold, ring by ring, and an EVENT_LOST for what did not fit. */
 bool tracer_drain(struct tracer *self, const struct tracer_reader *reader);
 void tracer_close(struct tracer *self); /* takes NULL */

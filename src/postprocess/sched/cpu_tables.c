@@ -102,7 +102,8 @@ static struct idle_state idle_state_of(const struct event_reader *file, struct k
 static void add_idle_row(const struct analysis *analysis, const struct total *total,
                          struct table_maker *maker) {
     struct idle_state state = idle_state_of(analysis->file, total->key);
-    bool has_misses = state.state != SCHED_NOT_IDLE && event_reader_has(analysis->file, "idle_miss");
+    bool has_misses =
+        state.state != SCHED_NOT_IDLE && event_reader_has(analysis->file, "idle_miss");
     begin_cpu_row(maker, &idle_layout, total);
     maker_text(maker, state.name);
     maker_number(maker, state.state);

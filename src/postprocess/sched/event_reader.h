@@ -1,4 +1,5 @@
-/* Reads a scheduler event file, row by row. Unknown columns, events and metadata are passed over. */
+/* Reads a scheduler event file, row by row. Unknown columns, events and metadata are passed over.
+ */
 #pragma once
 
 #include "postprocess/input/fields.h"

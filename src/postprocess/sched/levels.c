@@ -10,7 +10,8 @@ static void hold(const struct analysis *self, struct level *level, double value,
     double ns = analysis_overlap(self, from_ns, to_ns);
     if (ns <= 0)
         return;
-    double band = level->key.parts[LEVEL_EVENT] < SCHED_PELT_COUNT ? value / PELT_BAND_WIDTH : value;
+    double band =
+        level->key.parts[LEVEL_EVENT] < SCHED_PELT_COUNT ? value / PELT_BAND_WIDTH : value;
     level->band_ns[band < BAND_COUNT ? (size_t)fmax(band, 0) : BAND_COUNT - 1] += ns;
     level->min = level->known_ns > 0 ? fmin(level->min, value) : value;
     level->max = fmax(level->max, value);

@@ -3,17 +3,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/log.h"
-#include "base/scan.h"
 #include "base/text.h"
 #include "catalog/metrics.h"
 #include "postprocess/render/gnuplot.h"
+#include "postprocess/sched/plot.h"
 #include "postprocess/sched/plot_script.h"
 #include "postprocess/sched/tables.h"
-
-enum { MOST_CURVES = 8 }; /* for one option: more would scroll the first out of sight */
 
 static struct {
     string_list plots, util_avg;
@@ -46,29 +43,12 @@ static const struct option_spec specs[] = {
 };
 static const struct option_group options = OPTION_GROUP("Terminal plots", specs);
 
-struct line {
-    struct key key; /* a level's, or a metric's scope and entity */
-    char title[2 * LABEL_SIZE];
-    double end_seconds;
-    struct curve curve;
-};
-
-/* A name may be a metric's and a signal's. The metric is then drawn, if it has values. */
-struct plot {
-    const char *name, *id;       /* `id` is "" for none */
-    const struct metric *metric; /* or NULL */
-    enum sched_event signal;     /* or SCHED_EVENT_COUNT */
-    ARRAY_OF(struct line) lines;
-    bool has_more;
-};
-
 struct plots {
     struct run *run;
     ARRAY_OF(struct plot) list;
     struct event_reader file;
     struct error why_no_file;
-    struct window window;
-    struct names texts;
+    struct timeline timeline;
 };
 
 static bool plots_wanted(const struct job *job) {
@@ -83,7 +63,7 @@ static void plots_close(void *state) {
         free(plot->lines.items);
     free(self->list.items);
     event_reader_close(&self->file);
-    names_free(&self->texts);
+    names_free(&self->timeline.texts);
     free(self);
 }
 
@@ -153,123 +133,19 @@ static void *plots_open(struct run *run, struct error *err) {
     return NULL;
 }
 
-/* `*line` is NULL if the plot has no room for another. */
-static bool line_for(struct plot *plot, struct key key, struct line **line, struct error *err) {
-    ARRAY_EACH (known, &plot->lines) {
-        *line = known;
-        if (key_compare(&known->key, &key) == 0)
-            return true;
-    }
-    *line = NULL;
-    if ((plot->has_more = plot->lines.count == MOST_CURVES))
-        return true;
-    if (!(*line = ARRAY_PUSH(&plot->lines)))
-        return error_no_memory(err);
-    (*line)->key = key;
-    return true;
-}
-
-static bool names_entity(const char *id, const struct entity *entity) {
-    const char *name = pair_list_find(&entity->attributes, "name");
-    return strcasecmp(id, entity->id) == 0 || (name && strcmp(id, name) == 0);
-}
-
-static bool add_metric_rows(const struct plots *self, struct plot *plot, const struct block *block,
-                            size_t metric, struct error *err) {
-    size_t scope = block->metrics->scope;
-    for (size_t row = 0; row < block->row_count; row++) {
-        const struct entity *entity =
-            recording_entity_in(self->run->recording, scope, block->entities[row]);
-        double value = block->values[metric][row];
-        if (isnan(value) || (*plot->id && !names_entity(plot->id, entity)))
-            continue;
-        /* Without an id, the system's line stands for all, where it has one. */
-        if (plot->lines.count && !*plot->id &&
-            (scope == SYSTEM_SCOPE) != (plot->lines.items->key.parts[0] == SYSTEM_SCOPE)) {
-            if (scope != SYSTEM_SCOPE)
-                continue;
-            plot->lines.count = 0;
-        }
-        struct line *line;
-        if (!line_for(plot, KEY((int64_t)scope, (int64_t)entity->number), &line, err))
-            return false;
-        if (!line)
-            continue;
-        const char *unit = plot->metric->unit;
-        if (!line->title[0])
-            snprintf(line->title, sizeof line->title, "%s%s%s%s%s%s", plot->metric->title,
-                     *entity->id ? ": " : "", entity->id, *unit ? " (" : "", unit,
-                     *unit ? ")" : "");
-        line->end_seconds = (double)block->intervals[row]->elapsed_ns / NS_PER_SECOND;
-        double seconds = isnan(block->seconds[row]) ? 0 : block->seconds[row];
-        curve_add(&line->curve, fmax(line->end_seconds - seconds, 0), value);
-    }
-    return true;
-}
-
 static bool plots_block(void *state, const struct block *block, struct error *err) {
     struct plots *self = state;
     ARRAY_EACH (plot, &self->list)
-        for (size_t metric = 0; metric < block->metrics->count; metric++)
-            if (block->metrics->items[metric].metric == plot->metric &&
-                !add_metric_rows(self, plot, block, metric, err))
-                return false;
-    return true;
-}
-
-static bool names_subject(const char *id, const struct sched_row *row) {
-    enum subject_kind kind = subject_kind_of(row);
-    uint64_t number;
-    if (!*id)
-        return kind == SUBJECT_CPU;
-    if (strncasecmp(id, "cpu", 3) == 0 && unsigned_parse(id + 3, &number))
-        return kind == SUBJECT_CPU && number == (uint64_t)row->cpu;
-    if (kind == SUBJECT_TASK)
-        return unsigned_parse(id, &number) ? number == (uint64_t)row->pid
-                                           : strcmp(id, row->comm) == 0;
-    return kind == SUBJECT_CGROUP && strcmp(id, row->name) == 0;
-}
-
-static double seconds_at(const struct plots *self, int64_t uptime_ns) {
-    uptime_ns = uptime_ns < self->window.from_ns ? self->window.from_ns : uptime_ns;
-    uptime_ns = uptime_ns > self->window.to_ns ? self->window.to_ns : uptime_ns;
-    return (double)(uptime_ns - self->file.start_uptime_ns) / NS_PER_SECOND;
-}
-
-static bool add_level(struct plots *self, struct plot *plot, const struct sched_row *row,
-                      struct error *err) {
-    struct key key;
-    struct line *line;
-    if (!level_key_of(row, &self->texts, &key, err) || !line_for(plot, key, &line, err))
-        return false;
-    if (!line)
-        return true;
-    char label[LABEL_SIZE];
-    bool in_mhz = row->event == EVENT_FREQUENCY;
-    if (!line->title[0])
-        snprintf(line->title, sizeof line->title, "%s: %s%s", plot->name,
-                 level_label(key, &self->texts, row->comm, label), in_mhz ? " (MHz)" : "");
-    if (row->uptime_ns < self->window.from_ns)
-        line->curve.slots[0].is_used = false; /* only the last value before the window counts */
-    curve_add(&line->curve, seconds_at(self, row->uptime_ns), (double)row->value / (in_mhz ? 1e6 : 1));
-    line->end_seconds = NAN;
+        if (!plot_add_block(plot, self->run->recording, block, err))
+            return false;
     return true;
 }
 
 static bool take_row(void *state, const struct sched_row *row, struct error *err) {
     struct plots *self = state;
-    if (row->uptime_ns > self->window.to_ns)
-        return true;
-    ARRAY_EACH (plot, &self->list) {
-        if (plot->signal == row->event && names_subject(plot->id, row) &&
-            !add_level(self, plot, row, err))
+    ARRAY_EACH (plot, &self->list)
+        if (!plot_add_row(plot, &self->timeline, row, err))
             return false;
-        if (plot->signal == SCHED_EVENT_COUNT || row->event != EVENT_EXIT)
-            continue;
-        ARRAY_EACH (line, &plot->lines)
-            if (key_compare(&line->key, &KEY(plot->signal, SUBJECT_TASK, row->pid)) == 0)
-                line->end_seconds = seconds_at(self, row->uptime_ns);
-    }
     return true;
 }
 
@@ -285,7 +161,8 @@ static bool read_signals(struct plots *self, const struct results *results, stru
         self->why_no_file = *err;
     if (!self->file.stream || !has_signals)
         return true;
-    self->window = event_source_window(self->run, results, &self->file);
+    self->timeline.start_uptime_ns = self->file.start_uptime_ns;
+    self->timeline.window = event_source_window(self->run, results, &self->file);
     return event_reader_visit(&self->file, take_row, self, err);
 }
 
@@ -310,8 +187,9 @@ static void add_curves(const struct plots *self, struct plot *plot, struct buffe
     qsort(plot->lines.items, plot->lines.count, sizeof *plot->lines.items, key_compare);
     ARRAY_EACH (line, &plot->lines)
         plot_script_add_curve(script, line->title, &line->curve,
-                              isnan(line->end_seconds) ? seconds_at(self, self->file.end_uptime_ns)
-                                                       : line->end_seconds);
+                              isnan(line->end_seconds)
+                                  ? timeline_seconds(&self->timeline, self->file.end_uptime_ns)
+                                  : line->end_seconds);
     if (plot->has_more)
         log_note("only %d plots of %s are drawn. Choose others with --plot %s:ID", MOST_CURVES,
                  plot->name, plot->name);
@@ -335,8 +213,8 @@ static void add_residency(const struct plots *self, const struct side_layout *la
         }
         return;
     }
-    warn_of_no_values(self,
-                      &(struct plot){.name = sched_event_names[signal], .id = "", .signal = signal});
+    warn_of_no_values(
+        self, &(struct plot){.name = sched_event_names[signal], .id = "", .signal = signal});
 }
 
 static bool plots_finish(void *state, const struct results *results, struct error *err) {

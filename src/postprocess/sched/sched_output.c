@@ -115,8 +115,9 @@ static void warn_of_holes(const struct sched *self) {
         log_warning("%s: %.0f events were lost to a full buffer, so counts and times are too low",
                     name, lost);
     if (self->analysis.unended_turns)
-        log_warning("%s: turns on a CPU whose end the kernel did not report (%zu) count for no task",
-                    name, self->analysis.unended_turns);
+        log_warning(
+            "%s: turns on a CPU whose end the kernel did not report (%zu) count for no task", name,
+            self->analysis.unended_turns);
     if (file->hit_size_limit || !file->ended)
         log_warning("%s: %s after %.3f s, and the scheduler's tables cover only that", name,
                     file->ended ? "it reached its size limit" : "it breaks off",

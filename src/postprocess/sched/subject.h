@@ -6,7 +6,8 @@
 
 enum subject_kind { SUBJECT_CPU, SUBJECT_CGROUP, SUBJECT_TASK };
 
-/* The parts of a level's key. The id is a CPU or a pid; the path is a cgroup's, as a text's number. */
+/* The parts of a level's key. The id is a CPU or a pid; the path is a cgroup's, as a text's number.
+ */
 enum { LEVEL_EVENT, LEVEL_KIND, LEVEL_ID, LEVEL_PATH };
 
 enum { LABEL_SIZE = 320 };

@@ -154,8 +154,8 @@ static int64_t state_bits(const struct trace *self, char letter) {
 /* Tasks that a filter left out are shown as the idle task, since their turns are not known. */
 static void add_switch(struct trace *self, const struct sched_row *row) {
     enum { IDLE_PRIO = 120 };
-    bool shows_prev = !self->file->filtered || row->event == EVENT_SWITCH_OUT ||
-                      self->shown_busy[row->cpu];
+    bool shows_prev =
+        !self->file->filtered || row->event == EVENT_SWITCH_OUT || self->shown_busy[row->cpu];
     bool shows_next = self->shown_busy[row->cpu] = row->event == EVENT_SWITCH;
     int prev = shows_prev ? row->other_pid : 0;
     struct ftrace_place place = {.time_ns = row->uptime_ns, .cpu = row->cpu, .pid = prev};
@@ -167,10 +167,10 @@ static void add_switch(struct trace *self, const struct sched_row *row) {
 }
 
 static void add_wakeup(struct trace *self, const struct sched_row *row) {
-    struct ftrace_place place = {
-        .time_ns = row->uptime_ns - (row->value < row->uptime_ns ? row->value : 0),
-        .cpu = row->other_cpu == NO_ID ? row->cpu : row->other_cpu,
-        .pid = row->other_pid == NO_ID ? 0 : row->other_pid};
+    struct ftrace_place place = {.time_ns = row->uptime_ns -
+                                            (row->value < row->uptime_ns ? row->value : 0),
+                                 .cpu = row->other_cpu == NO_ID ? row->cpu : row->other_cpu,
+                                 .pid = row->other_pid == NO_ID ? 0 : row->other_pid};
     FTRACE(self, place, FTRACE_WAKING, {.text = row->comm}, {.number = row->pid},
            {.number = row->prio}, {.number = true}, {.number = row->cpu});
 }
