@@ -62,7 +62,7 @@ bool pipeline_describe(const struct job *job, struct recording *recording, struc
 
 /* Something to do in place of one pipeline_run. Each is one line in main.c. */
 struct mode {
-    const struct option_group *options;
+    const struct option_group *options; /* the first is the one that asks for it */
     bool (*requested)(void);
     /* On failure the exit status is 1, unless this has set `job->status` to STATUS_USAGE. */
     bool (*run)(struct job *job, struct error *err);

@@ -5,25 +5,23 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "postprocess/compare/compare.h"
+#include "postprocess/compat/compat.h"
 #include "postprocess/interrupt.h"
 #include "postprocess/list.h"
 #include "postprocess/output/csv.h"
 #include "postprocess/output/follow.h"
 #include "postprocess/output/merged.h"
+#include "postprocess/report/report.h"
 #include "postprocess/settings.h"
 
-#define WEAK __attribute__((weak))
-extern const struct output sched_output WEAK, plot_output WEAK, report_output WEAK,
-    raw_events_output WEAK;
-extern const struct mode sql_mode WEAK, compare_mode WEAK, perfspect_mode WEAK;
-extern const struct option_group perfspect_options WEAK;
-bool compat_prepare(int *argc, char ***argv, struct error *err) WEAK;
-void compat_adjust(struct job *job) WEAK;
+extern const struct output sched_output, plot_output;
+extern const struct mode sql_mode __attribute__((weak));
 
-/* The scheduler's comes first, as it adds tables for those after it. */
-static const struct output *const all_outputs[] = {
-    &sched_output,  &series_csv_output, &average_csv_output, &raw_events_output,
-    &merged_output, &report_output,     &plot_output,
+/* In this order: the scheduler's adds tables for those after it, and plots follow the summary. */
+static const struct output *const outputs[] = {
+    &strict_output,     &sched_output,  &series_csv_output, &average_csv_output,
+    &raw_events_output, &merged_output, &report_output,     &plot_output,
 };
 
 /* Only one may be asked for. */
@@ -31,7 +29,7 @@ static const struct mode *const modes[] = {
     &list_mode, &follow_mode, &merge_mode, &compare_mode, &sql_mode, &perfspect_mode,
 };
 
-enum { MOST_GROUPS = 4 + COUNT_OF(all_outputs) + COUNT_OF(modes) };
+enum { MOST_GROUPS = 3 + COUNT_OF(outputs) + COUNT_OF(modes) };
 
 struct groups {
     const struct option_group *items[MOST_GROUPS];
@@ -40,15 +38,15 @@ struct groups {
 
 /* After the last with the same title, so that they share a heading in the help. */
 static void add_group(struct groups *groups, const struct option_group *group) {
+    if (!group)
+        return;
     size_t place = groups->count;
-    for (size_t i = 0; group && i < groups->count; i++) {
+    for (size_t i = 0; i < groups->count; i++) {
         if (groups->items[i] == group)
             return;
         if (strcmp(groups->items[i]->title, group->title) == 0)
             place = i + 1;
     }
-    if (!group)
-        return;
     for (size_t i = groups->count++; i > place; i--)
         groups->items[i] = groups->items[i - 1];
     groups->items[place] = group;
@@ -57,11 +55,10 @@ static void add_group(struct groups *groups, const struct option_group *group) {
 static bool parse_command_line(int argc, char **argv, int *status) {
     struct groups groups = {.items = {&input_options, &metric_options, &output_options},
                             .count = 3};
-    for (size_t i = 0; i < COUNT_OF(all_outputs); i++)
-        add_group(&groups, all_outputs[i] ? all_outputs[i]->options : NULL);
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        add_group(&groups, outputs[i]->options);
     for (size_t i = 0; i < COUNT_OF(modes); i++)
         add_group(&groups, modes[i] ? modes[i]->options : NULL);
-    add_group(&groups, &perfspect_options);
     struct command_line command = {
         .program = "postprocess",
         .usage = "[OPTION...] [FILE|FOLDER|s3://BUCKET/PREFIX|-]...",
@@ -81,10 +78,10 @@ static bool choose_mode(const struct mode **chosen, struct error *err) {
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         if (!modes[i] || !modes[i]->requested())
             continue;
-        if (*chosen && (*chosen)->options && modes[i]->options)
+        if (*chosen)
             return error_set(err, NULL, "--%s and --%s cannot be used together",
                              (*chosen)->options->items->name, modes[i]->options->items->name);
-        *chosen = *chosen ?: modes[i];
+        *chosen = modes[i];
     }
     return true;
 }
@@ -97,22 +94,16 @@ static bool flush_results(struct error *err) {
 static int run(struct job *job) {
     struct error err;
     const struct mode *mode = NULL;
+    compat_adjust(job);
     if (!settings_complete(&err) || !choose_mode(&mode, &err))
         return options_refuse(&err);
-    const struct output *outputs[COUNT_OF(all_outputs)];
-    for (size_t i = 0; i < COUNT_OF(all_outputs); i++)
-        if (all_outputs[i])
-            outputs[job->output_count++] = all_outputs[i];
     job->outputs = outputs;
-    if (compat_adjust)
-        compat_adjust(job);
-
+    job->output_count = COUNT_OF(outputs);
     interrupt_catch();
     bool done = (job->staging = staging_new(&err)) &&
                 (mode ? mode->run : pipeline_run)(job, &err) && flush_results(&err) &&
                 interrupt_check(&err) && staging_commit(job->staging, &err);
     staging_free(job->staging);
-    job->outputs = NULL;
     if (done)
         return job->status;
     interrupt_pass_on();
@@ -125,12 +116,8 @@ static int run(struct job *job) {
 int main(int argc, char **argv) {
     /* Each thread's own heap would reserve 64 MB, and keep what the others could use again. */
     mallopt(M_ARENA_MAX, 1);
-    struct error err;
     int status;
-    log_set_program("postprocess");
-    if (compat_prepare && !compat_prepare(&argc, &argv, &err))
-        status = options_refuse(&err);
-    else if (parse_command_line(argc, argv, &status))
+    if (parse_command_line(argc, argv, &status))
         status = run(settings_job());
     settings_free();
     return status;

@@ -5,21 +5,16 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "catalog/import/dialect.h"
 
 /* Those that change how an event is scheduled or sampled, or only say at which level it counts. */
 #define MODIFIERS "ukhGHDpPSWeb"
 
 static const char *usual_name(const char *name) {
     static const char *const names[][2] = {
-        {"cpu-cycles", "cycles"},
-        {"CPU_CLK_UNHALTED.THREAD", "cycles"},
         {"CPU_CLK_UNHALTED.THREAD_P", "cycles"},
-        {"CPU_CLK_UNHALTED.CORE", "cycles"},
         {"CPU_CLK_UNHALTED.CORE_P", "cycles"},
-        {"INST_RETIRED.ANY", "instructions"},
         {"INST_RETIRED.ANY_P", "instructions"},
-        {"CPU_CLK_UNHALTED.REF_TSC", "ref-cycles"},
-        {"TOPDOWN.SLOTS", "slots"},
         {"branch-instructions", "branches"},
         {"idle-cycles-frontend", "stalled-cycles-frontend"},
         {"idle-cycles-backend", "stalled-cycles-backend"},
@@ -27,25 +22,16 @@ static const char *usual_name(const char *name) {
         {"faults", "page-faults"},
         {"migrations", "cpu-migrations"},
         {"task-clock", "cpu-clock"},
-        {"cstate_core/c6-residency", "cstate-core-c6"},
-        {"cstate_pkg/c6-residency", "cstate-pkg-c6"},
-        {"PERF_METRICS.RETIRING", "topdown-retiring"},
-        {"PERF_METRICS.BAD_SPECULATION", "topdown-bad-spec"},
-        {"PERF_METRICS.FRONTEND_BOUND", "topdown-fe-bound"},
-        {"PERF_METRICS.BACKEND_BOUND", "topdown-be-bound"},
-        {"PERF_METRICS.HEAVY_OPERATIONS", "topdown-heavy-ops"},
-        {"PERF_METRICS.BRANCH_MISPREDICTS", "topdown-br-mispredict"},
-        {"PERF_METRICS.FETCH_LATENCY", "topdown-fetch-lat"},
-        {"PERF_METRICS.MEMORY_BOUND", "topdown-mem-bound"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcasecmp(name, names[i][0]) == 0)
             return names[i][1];
-    return name;
+    return dialect_column_of(name) ?: name;
 }
 
 bool alias_of(const char *name, char alias[ALIAS_SIZE], bool *user_only) {
     static const char *const pmus[] = {"cpu/", "msr/", "power/", "software/"};
+    name = dialect_column_of(name) ?: name;
     for (size_t i = 0; i < COUNT_OF(pmus); i++)
         if (text_starts_with(name, pmus[i]))
             name += strlen(pmus[i]);

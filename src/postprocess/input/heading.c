@@ -68,7 +68,8 @@ static const struct column *find_declared(const struct recording *declared, cons
     if (exact != NOT_FOUND)
         return &columns[exact];
     const struct column *found = NULL;
-    for (size_t i = 0; i < declared->columns.count && declared->columns.count <= MOST_SEARCHED; i++) {
+    for (size_t i = 0; i < declared->columns.count && declared->columns.count <= MOST_SEARCHED;
+         i++) {
         if (!is_spelling_of(&columns[i], wanted))
             continue;
         if (found)
@@ -95,7 +96,8 @@ static bool take_column(struct heading *self, size_t field, char *name,
         return false;
     struct column_field *slot = ARRAY_PUSH(&self->fields);
     if (slot)
-        *slot = (struct column_field){.index = field, .was_added = !column && declared->columns.count > 0};
+        *slot = (struct column_field){.index = field,
+                                      .was_added = !column && declared->columns.count > 0};
     return slot || error_no_memory(err);
 }
 

@@ -13,10 +13,10 @@ struct column_field {
 
 struct heading {
     char separator;
-    size_t field_count;              /* up to the last that has a name */
-    size_t fixed[FIXED_FIELD_COUNT]; /* their fields, or NOT_FOUND */
-    ARRAY_OF(struct column_field) fields;         /* of the recording's columns */
-    bool is_plain;                   /* as `collect` writes it */
+    size_t field_count;                   /* up to the last that has a name */
+    size_t fixed[FIXED_FIELD_COUNT];      /* their fields, or NOT_FOUND */
+    ARRAY_OF(struct column_field) fields; /* of the recording's columns */
+    bool is_plain;                        /* as `collect` writes it */
 };
 
 /* The separator with which this line, up to its LF, names the columns; 0 if it does not. */

@@ -18,3 +18,5 @@ struct input_format {
     bool (*read)(void *state, struct batch *batch, struct error *err);
     void (*close)(void *state);
 };
+
+extern const struct input_format native_input, perfspect_input, perf_stat_input;

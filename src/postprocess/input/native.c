@@ -1,10 +1,10 @@
-#include "postprocess/input/native.h"
-
+/* Our own recordings; docs/recording.md describes them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/scan.h"
+#include "postprocess/input/input.h"
 #include "postprocess/input/metadata.h"
 #include "postprocess/input/saved_row.h"
 #include "postprocess/parallel.h"
@@ -266,9 +266,9 @@ static bool read_lines(struct native *self, struct batch *batch, struct error *e
                             "the line is longer than %d bytes", LONGEST_LINE);
     }
     if (self->lines.count == 0) {
-take_last_line(self, text, length);
-return true;
-}
+        take_last_line(self, text, length);
+        return true;
+    }
 
     /* Each line is parsed into the place that it has in the batch if all before it are rows. */
     if (!batch_reserve(batch, self->lines.count, err))

@@ -3,10 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "postprocess/input/native.h"
-
-extern const struct input_format perf_stat_input __attribute__((weak));
-extern const struct input_format perfspect_input __attribute__((weak));
+#include "recording/sched_format.h"
 
 /* The first that recognises a file reads it. */
 static const struct input_format *const formats[] = {
@@ -39,8 +36,12 @@ bool reader_open(struct reader *self, struct stream *stream, struct error *err) 
         return error_no_memory(err);
     if (!stream_peek(stream, RECOGNISED_BYTES, &start, &length, err))
         return false;
+    if ((self->is_companion = text_starts_with(start, "# " SCHED_MAGIC ","))) {
+        error_set(err, stream_name(stream), "it holds scheduler events");
+        return error_fix(err, "Name the recording beside it");
+    }
     for (size_t i = 0; i < COUNT_OF(formats) && !self->format; i++)
-        if (formats[i] && formats[i]->recognise(start))
+        if (formats[i]->recognise(start))
             self->format = formats[i];
     if (!self->format) {
         self->is_foreign = true;

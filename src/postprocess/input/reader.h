@@ -6,7 +6,8 @@
 struct reader {
     struct stream *stream;
     const struct input_format *format;
-    bool is_foreign; /* it could be read, and is of no format that we know */
+    bool is_foreign;   /* it could be read, and is of no format that we know */
+    bool is_companion; /* it belongs to a recording beside it */
     void *state;
     struct recording recording;
     struct batch batch;

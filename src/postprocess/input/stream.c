@@ -19,7 +19,7 @@ struct stream {
     enum text_encoding encoding;
     struct buffer encoded; /* bytes that are not text yet */
     struct buffer text;
-    size_t taken; /* of `text` */
+    size_t taken;         /* of `text` */
     bool lines_end_in_cr; /* as "CSV (Macintosh)" has them */
     bool ended, line_was_cut;
     size_t line_number;

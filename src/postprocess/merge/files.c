@@ -61,25 +61,40 @@ static bool open_spool(struct files *self, struct error *err) {
     return true;
 }
 
-static bool add_copy(struct files *self, const char *name, bool was_found, int fd,
-                     struct error *err) {
+/* A file whose content is what is next written to the spool. */
+static struct input_file *add_spooled(struct files *self, const char *name, bool was_found,
+                                      struct error *err) {
+    if (self->spool < 0 && !open_spool(self, err))
+        return NULL;
     struct input_file *file = add_file(self, name, was_found, err);
-    if (!file || (self->spool < 0 && !open_spool(self, err)))
-        return false;
-    file->is_spooled = true;
-    file->offset = self->spool_size;
+    if (file) {
+        file->is_spooled = true;
+        file->offset = self->spool_size;
+    }
+    return file;
+}
+
+static bool end_spooled(struct files *self, struct input_file *file, struct error *err) {
+    off_t end = lseek(self->spool, 0, SEEK_CUR);
+    if (end < 0)
+        return refuse_spool("write it", err);
+    self->spool_size = (uint64_t)end;
+    file->size = self->spool_size - file->offset;
+    return true;
+}
+
+static bool add_pipe(struct files *self, const char *name, int fd, struct error *err) {
+    struct input_file *file = add_spooled(self, name, false, err);
     char bytes[64 * 1024];
-    for (ssize_t got; (got = read(fd, bytes, sizeof bytes)) != 0;) {
+    for (ssize_t got; file && (got = read(fd, bytes, sizeof bytes)) != 0;) {
         if (!interrupt_check(err))
             return false;
         if (got < 0)
             return error_errno(err, name, "read it");
         if (!write_all(self->spool, bytes, (size_t)got))
             return refuse_spool("write it", err);
-        file->size += (uint64_t)got;
     }
-    self->spool_size += file->size;
-    return true;
+    return file && end_spooled(self, file, err);
 }
 
 static bool add_regular(struct files *self, const char *path, bool was_found,
@@ -141,9 +156,9 @@ static bool add_bucket(struct files *self, const char *url, struct error *err) {
         const char *key = listing.keys.items[i];
         char name[sizeof location + sizeof "s3:///"];
         snprintf(name, sizeof name, "s3://%s/%s", location.bucket, key);
-        int fd = s3_download(client, key, err);
-        done = fd >= 0 && add_copy(self, name, strcmp(key, location.key) != 0, fd, err);
-        close_if_open(&fd);
+        struct input_file *file = add_spooled(self, name, strcmp(key, location.key) != 0, err);
+        done = file && interrupt_check(err) && s3_download_to(client, key, self->spool, err) &&
+               end_spooled(self, file, err);
         progress_update(&progress, (double)i / (double)listing.keys.count);
     }
     progress_end(&progress);
@@ -166,7 +181,7 @@ static bool add_path(struct files *self, const char *path, struct error *err) {
     if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
         return error_set(err, path, "this is a device, and not a recording");
     int fd = open_to_read(AT_FDCWD, path);
-    bool done = fd >= 0 ? add_copy(self, path, false, fd, err) : error_errno(err, path, "open it");
+    bool done = fd >= 0 ? add_pipe(self, path, fd, err) : error_errno(err, path, "open it");
     close_if_open(&fd);
     return done;
 }
@@ -175,7 +190,7 @@ static bool add_operand(struct files *self, const char *operand, struct error *e
     if (self->job->follow)
         return add_file(self, operand, false, err) != NULL;
     if (strcmp(operand, "-") == 0)
-        return add_copy(self, STANDARD_INPUT_NAME, false, STDIN_FILENO, err);
+        return add_pipe(self, STANDARD_INPUT_NAME, STDIN_FILENO, err);
     return s3_is_url(operand) ? add_bucket(self, operand, err) : add_path(self, operand, err);
 }
 

@@ -61,6 +61,8 @@ static bool look_at(struct survey *self, const struct files *files, const struct
         done = add_part(self, file, &reader) || error_no_memory(err);
     } else if (done) {
         log_note("%s holds no whole interval", file->name);
+    } else if (reader.is_companion) {
+        done = true;
     } else if (file->was_found && reader.is_foreign) {
         log_detail("%s is not a recording", file->name);
         self->foreign_count++;
