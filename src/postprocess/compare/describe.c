@@ -180,7 +180,10 @@ void comparison_describe(const struct comparison *self, struct document *documen
     document->title = document_text(document, "%s against %s", others, base->label);
     document->subtitle =
         document_text(document, "The base is %s. The runs last %s.", base->label, lengths);
-    document->no_findings = verdict;
+    document->no_findings = document_text(
+        document,
+        self->differing_facts.list.count ? "%sThe machines differ." : "%sThe machines are alike.",
+        verdict);
     document->footnote = document_text(
         document,
         "From and To bound the change with %d%% confidence. A metric moved if they exclude 0 and "

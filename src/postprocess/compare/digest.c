@@ -22,11 +22,6 @@ static void *digest_open(struct run *run, struct error *err) {
     return model;
 }
 
-static void *copy_of(struct document *document, const void *items, size_t count, size_t size) {
-    void *copy = document_allocate(document, count, size);
-    return copy && count ? memcpy(copy, items, count * size) : copy;
-}
-
 static struct uncertainty uncertainty_of(const struct series *series) {
     double values[MOST_CHART_POINTS];
     size_t count = 0;
@@ -43,6 +38,14 @@ static const char *lasting_name(const struct subject *subject, const struct scop
     return document_copy(subject->document, name ? name : entity_id(subject, scope, entity));
 }
 
+/* Away from its chart, a part's title such as "User" says too little. */
+static const char *full_title(struct document *document, const struct metric *metric,
+                              const char *entity) {
+    bool is_part = metric->stacked && *metric->chart;
+    return document_text(document, "%s%s%s%s%s", is_part ? metric->chart : "", is_part ? ": " : "",
+                         metric->title, *entity ? ": " : "", entity);
+}
+
 static void add_estimate(struct digest *self, const struct subject *subject,
                          const struct scope_view *scope, size_t entity, size_t index,
                          const struct point *points) {
@@ -57,27 +60,26 @@ static void add_estimate(struct digest *self, const struct subject *subject,
         return;
     document->failed |= names_add(&self->keys, key) == NOT_FOUND;
     bool whole = scope == subject->system;
-    DOCUMENT_APPEND(
-        document, &self->estimates,
-        (struct estimate){
-            .key = key,
-            .scope = document_copy(document, scope->metrics->name),
-            .entity = name,
-            .metric = document_copy(document, metric->name),
-            .title = document_text(document, "%s%s%s", metric->title, whole ? "" : ": ", name),
-            .unit = document_copy(document, metric->unit),
-            .section =
-                document_copy(document, whole ? metric_section(metric) : scope->style.section),
-            .better =
-                (strcmp(metric->better, "higher") == 0) - (strcmp(metric->better, "lower") == 0),
-            .headline = metric->headline && whole,
-            .charted = whole && (metric->headline || !metric->builtin),
-            .average = summary->avg,
-            .uncertainty = uncertainty_of(series),
-            .points = points + series->first_point,
-            .samples = copy_of(document, series->samples.items, series->samples.count,
-                               sizeof(struct sample)),
-            .point_count = series->samples.count});
+    DOCUMENT_APPEND(document, &self->estimates,
+                    (struct estimate){
+                        .key = key,
+                        .scope = document_copy(document, scope->metrics->name),
+                        .entity = name,
+                        .metric = document_copy(document, metric->name),
+                        .title = full_title(document, metric, name),
+                        .unit = document_copy(document, metric->unit),
+                        .section = document_copy(document, whole ? metric_section(metric)
+                                                                 : scope->style.section),
+                        .better = (strcmp(metric->better, "higher") == 0) -
+                                  (strcmp(metric->better, "lower") == 0),
+                        .headline = metric->headline && whole,
+                        .charted = whole && (metric->headline || !metric->builtin),
+                        .average = summary->avg,
+                        .uncertainty = uncertainty_of(series),
+                        .points = points + series->first_point,
+                        .samples = document_duplicate(document, series->samples.items,
+                                                      series->samples.count, sizeof(struct sample)),
+                        .point_count = series->samples.count});
 }
 
 /* The system stands for its parts, such as disks, in the metrics that it has too. */
@@ -85,8 +87,8 @@ static void add_scope(struct digest *self, const struct subject *subject,
                       const struct scope_view *scope) {
     struct history *history = &scope->model->histories[FOR_CHARTS];
     history_thin_to(history, MOST_POINTS);
-    const struct point *points =
-        copy_of(&self->document, history->points.items, history->points.count, sizeof *points);
+    const struct point *points = document_duplicate(&self->document, history->points.items,
+                                                    history->points.count, sizeof *points);
     for (size_t i = 0; points && i < scope->ranked_count && i < MOST_ENTITIES_OF_A_SCOPE; i++)
         for (size_t metric = 0; metric < scope->metrics->count; metric++)
             if (scope == subject->system || scope->style.is_workload ||

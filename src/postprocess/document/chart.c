@@ -123,7 +123,7 @@ void chart_range(const struct chart *self, double *bottom, double *top) {
     /* Shares that add up to a hair over 100 should not stretch the axis. */
     bool whole = self->style == STYLE_HEAT ? highest > 10 : highest > 60;
     if (strcmp(self->unit, "%") == 0 && whole && highest <= 102)
-        *top = 100;
+        *top = self->style == STYLE_LINES && highest > 100 ? 105 : 100;
 }
 
 uint32_t trace_colour(size_t trace) {

@@ -19,6 +19,11 @@ void *document_allocate(struct document *self, size_t count, size_t size) {
     return memory;
 }
 
+void *document_duplicate(struct document *self, const void *items, size_t count, size_t size) {
+    void *copy = document_allocate(self, count, size);
+    return copy && count ? memcpy(copy, items, count * size) : copy;
+}
+
 const char *document_copy(struct document *self, const char *text) {
     if (!text || !*text)
         return "";
@@ -59,6 +64,7 @@ void document_free(struct document *self) {
     ARRAY_EACH (memory, &self->owned)
         free(*memory);
     free(self->findings.items);
+    free(self->sections.items);
     free(self->tables.items);
     free(self->charts.items);
     free(self->marks.items);

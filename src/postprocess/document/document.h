@@ -49,6 +49,7 @@ struct document {
     bool elapsed;            /* times count from the start, as the clock is unknown or differs */
     struct span span;
     ARRAY_OF(struct finding) findings; /* the most important first */
+    ARRAY_OF(const char *) sections;   /* those of the tables and the charts, in order */
     ARRAY_OF(struct table *) tables;
     ARRAY_OF(struct chart *) charts;
     ARRAY_OF(struct moment) marks;
@@ -60,6 +61,7 @@ struct document {
 
 /* Zeroed memory that lives as long as the document, or NULL. */
 void *document_allocate(struct document *self, size_t count, size_t size);
+void *document_duplicate(struct document *self, const void *items, size_t count, size_t size);
 /* A text that lives as long as the document, with unprintable bytes as \xNN. Never NULL. */
 const char *document_text(struct document *self, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *document_copy(struct document *self, const char *text); /* takes NULL for "" */

@@ -81,9 +81,13 @@ struct words span_words(struct span span, bool elapsed, bool with_date) {
     return WORDS("%.31s to %.31s", start.text + (with_date ? 0 : date), end.text + date);
 }
 
-const char *episodes_text(struct document *document, const struct finding *finding) {
+bool spans_days(struct span span) {
     const int64_t day_ns = 86400 * NS_PER_SECOND;
-    bool with_date = document->span.start_ns / day_ns != document->span.end_ns / day_ns;
+    return span.start_ns / day_ns != span.end_ns / day_ns;
+}
+
+const char *episodes_text(struct document *document, const struct finding *finding) {
+    bool with_date = spans_days(document->span);
     const char *text = "";
     for (size_t i = 0; i < finding->episode_count; i++) {
         bool last = i + 1 == finding->episode_count;

@@ -1,8 +1,8 @@
 #include "postprocess/document/wording.h"
 #include "postprocess/findings/findings.h"
 
-/* Besides the leader, those are named that had at least a third as much. */
-enum { MOST_NAMED = 3, SMALLEST_FRACTION = 3 };
+/* Besides the leader, those are named that had more than half as much. */
+enum { MOST_NAMED = 3, SMALLEST_FRACTION = 2 };
 
 struct suspect {
     size_t entity;

@@ -5,9 +5,10 @@
 
 #include "postprocess/render/gnuplot.h"
 
-enum { WIDTH = 900, HEIGHT = 380, PIXELS_PER_INCH = 96, MOST_LABELS = 24, MOST_DOTS = 40 };
+enum { WIDTH = 900, HEIGHT = 360, PIXELS_PER_INCH = 96, MOST_LABELS = 24, MOST_DOTS = 40 };
 /* A data line starts with its span's start and end; a bar's, with its two edges. */
 enum { FIRST_TRACE_COLUMN = 3 };
+#define SHORTEST_AXIS 0.002 /* seconds */
 
 const char *chart_format_name(enum chart_format format) {
     static const char *const names[] = {
@@ -24,9 +25,7 @@ static void append_value(struct buffer *out, float value) {
         buffer_append_text(out, " NaN");
 }
 
-static size_t columns_per_trace(const struct chart *chart) {
-    return chart->thinned && chart->style != STYLE_HEAT ? 3 : 1;
-}
+static size_t columns_per_trace(const struct chart *chart) { return chart->thinned ? 3 : 1; }
 
 static void append_legend(struct buffer *out, const struct chart *chart) {
     buffer_printf(out, "# %s\n# 1, 2: %s\n", chart->title,
@@ -41,7 +40,70 @@ static void append_legend(struct buffer *out, const struct chart *chart) {
     }
 }
 
+static struct span whole_span(const struct chart *chart) {
+    return (struct span){chart->spans[0].start_ns, chart->spans[chart->points - 1].end_ns};
+}
+
+/* A heat map is drawn as an image, whose columns are equally wide. It has two or more each way. */
+struct grid {
+    size_t columns, copies_of_a_row;
+    double start, width; /* in seconds */
+    bool is_small;       /* and drawn cell by cell, as a browser blurs an image that it enlarges */
+};
+
+static struct grid grid_of(const struct chart *chart) {
+    enum { MOST_COLUMNS = 720, FEW_CELLS = 3000, SHARP_HEIGHT = 192 };
+    struct span whole = whole_span(chart), typical = chart->spans[chart->points / 2];
+    double length = fmax(seconds(whole.end_ns - whole.start_ns), SHORTEST_AXIS);
+    double columns =
+        fmin(fmax(round(length / seconds(typical.end_ns - typical.start_ns)), 2), MOST_COLUMNS);
+    size_t rows = chart->traces.count;
+    bool is_small = rows * (size_t)columns < FEW_CELLS;
+    return (struct grid){.columns = (size_t)columns,
+                         .is_small = is_small,
+                         .copies_of_a_row = ((is_small ? 2 : SHARP_HEIGHT) + rows - 1) / rows,
+                         .start = seconds(whole.start_ns),
+                         .width = length / columns};
+}
+
+/* A column shows the highest of the points that it holds the middle of, or that hold its own. */
+static void append_grid_row(struct buffer *out, const struct chart *chart,
+                            const struct trace *trace, struct grid grid) {
+    size_t first = 0;
+    for (size_t column = 0; column < grid.columns; column++) {
+        double left = grid.start + grid.width * (double)column, middle = left + grid.width / 2,
+               right = left + grid.width;
+        float highest = NAN;
+        while (first < chart->points && seconds(chart->spans[first].end_ns) <= left)
+            first++;
+        for (size_t i = first; i < chart->points && seconds(chart->spans[i].start_ns) < right;
+             i++) {
+            double start = seconds(chart->spans[i].start_ns), end = seconds(chart->spans[i].end_ns);
+            if ((start <= middle && middle < end) ||
+                (left <= (start + end) / 2 && (start + end) / 2 < right))
+                highest = fmaxf(highest, trace_high(trace, i));
+        }
+        append_value(out, highest);
+    }
+    buffer_append_char(out, '\n');
+}
+
+static void append_grid(struct buffer *out, const struct chart *chart) {
+    struct grid grid = grid_of(chart);
+    buffer_printf(out,
+                  "# %s\n# Each row takes %zu lines. A column is the highest value in %.6g s, from "
+                  "%.3f s on.\n",
+                  chart->title, grid.copies_of_a_row, grid.width, grid.start);
+    ARRAY_EACH (trace, &chart->traces)
+        for (size_t copy = 0; copy < grid.copies_of_a_row; copy++)
+            append_grid_row(out, chart, trace, grid);
+}
+
 void chart_append_data(struct buffer *out, const struct chart *chart) {
+    if (chart->style == STYLE_HEAT) {
+        append_grid(out, chart);
+        return;
+    }
     append_legend(out, chart);
     for (size_t point = 0; point < chart->points; point++) {
         if (chart_gap_before(chart, point))
@@ -52,8 +114,7 @@ void chart_append_data(struct buffer *out, const struct chart *chart) {
             buffer_printf(out, "%.3f %.3f", seconds(chart->spans[point].start_ns),
                           seconds(chart->spans[point].end_ns));
         ARRAY_EACH (trace, &chart->traces) {
-            append_value(out, chart->style == STYLE_HEAT ? trace_high(trace, point)
-                                                         : trace->mean[point]);
+            append_value(out, trace->mean[point]);
             if (columns_per_trace(chart) > 1) {
                 append_value(out, trace->low[point]);
                 append_value(out, trace->high[point]);
@@ -72,8 +133,9 @@ static void append_setting(struct buffer *out, const char *before, const char *t
 
 static void append_terminal(struct buffer *out, const struct chart *chart,
                             enum chart_format format) {
-    enum { FRAME = 130, ROW = 14, TALLEST = 720 };
-    int height = HEIGHT;
+    enum { FRAME = 130, ROW = 14, TALLEST = 720, KEY_ENTRY = 9, SLANTED_LABELS = 80 };
+    int height = HEIGHT + KEY_ENTRY * (int)chart->traces.count +
+                 (chart_has_bars(chart) ? SLANTED_LABELS : 0);
     if (chart->style == STYLE_HEAT)
         height = (int)fmax(220, fmin(TALLEST, FRAME + ROW * (double)chart->traces.count));
     if (format == CHART_PDF)
@@ -87,7 +149,7 @@ static void append_terminal(struct buffer *out, const struct chart *chart,
 }
 
 static void append_frame(struct buffer *out, const struct chart *chart) {
-    append_setting(out, "set title ", chart->title, " font \":Bold\"\n");
+    append_setting(out, "set title ", chart->title, " font \"sans-serif:Bold\"\n");
     buffer_append_text(out, "set border 3 lc \"#8a9099\"\n"
                             "set tics nomirror out scale 0.5,0 textcolor \"#444b54\"\n"
                             "set key below left Left reverse samplen 1.5 width 1 height 0.8\n"
@@ -106,6 +168,7 @@ static void append_frame(struct buffer *out, const struct chart *chart) {
 
 static void append_marks(struct buffer *out, const struct chart *chart, struct span whole) {
     size_t shown = 0;
+    buffer_append_text(out, "set style textbox opaque noborder\n");
     ARRAY_EACH (mark, &chart->document->marks) {
         if (mark->time_ns < whole.start_ns || mark->time_ns > whole.end_ns || ++shown > MOST_LABELS)
             continue;
@@ -120,8 +183,8 @@ static void append_marks(struct buffer *out, const struct chart *chart, struct s
 }
 
 static void append_time_axis(struct buffer *out, const struct chart *chart) {
-    struct span whole = {chart->spans[0].start_ns, chart->spans[chart->points - 1].end_ns};
-    double length = fmax(seconds(whole.end_ns - whole.start_ns), 0.002);
+    struct span whole = whole_span(chart);
+    double length = fmax(seconds(whole.end_ns - whole.start_ns), SHORTEST_AXIS);
     buffer_printf(out, "set xrange [%.3f:%.3f]\n", seconds(whole.start_ns),
                   seconds(whole.start_ns) + length);
     if (chart->document->elapsed) {
@@ -156,16 +219,17 @@ static void append_category_axis(struct buffer *out, const struct chart *chart) 
 }
 
 static void append_heat(struct buffer *out, const struct chart *chart) {
+    struct grid grid = grid_of(chart);
     size_t rows = chart->traces.count;
     buffer_printf(out, "set yrange [%.1f:-0.5]\nunset rmargin\nset ytics ", (double)rows - 0.5);
     for (size_t row = 0; row < rows; row += label_step(rows))
         append_tic(out, chart->traces.items[row].label, row);
     buffer_printf(out,
                   ")\nset palette defined (0 \"#f3f7fb\", 1 \"#9ecae1\", 2 \"#3182bd\","
-                  " 3 \"#08306b\")\nset style fill solid border\n"
-                  "plot for [row=0:%zu] data using 2:(row):1:2:(row-0.5):(row+0.5):(column(row+%d))"
-                  " with boxxyerror lc palette lw 0.6 notitle",
-                  rows - 1, FIRST_TRACE_COLUMN);
+                  " 3 \"#08306b\")\n"
+                  "plot data matrix using (%.3f + ($1 + 0.5) * %.9g):(($2 + 0.5) / %zu - 0.5):3 "
+                  "with image%s notitle",
+                  grid.start, grid.width, grid.copies_of_a_row, grid.is_small ? " pixels" : "");
 }
 
 static void append_trace_end(struct buffer *out, const struct chart *chart, size_t trace) {

@@ -155,6 +155,9 @@ static void add_texts(struct page *self, json_t *root) {
             marks,
             json_pack("{sI ss}", "time", milliseconds(self, mark->time_ns), "text", mark->text),
             failed);
+    json_t *sections = json_put(root, "sections", json_array(), failed);
+    ARRAY_EACH (section, &document->sections)
+        json_push(sections, json_string(*section), failed);
     json_t *notes = json_put(root, "notes", json_array(), failed);
     ARRAY_EACH (note, &document->notes)
         json_push(notes, json_string(*note), failed);

@@ -3,14 +3,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "postprocess/document/chart.h"
+#include "postprocess/document/wording.h"
 
 enum { ROWS_PER_CHART = 19, COLUMNS_PER_CHART = 10, CHARTS_PER_ROW = 2, LONGEST_TITLE = 255 };
 enum { GRID_COLOUR = 0xe4e7eb, MOST_DOTS = 40 };
 
 /* A chart's numbers on the data sheet: a row of title, one of labels, and then its points. */
 struct block_of_rows {
-    lxw_row_t title, labels, first, last;
+    lxw_row_t labels, first, last;
 };
 
 static bool shows_highs(const struct chart *chart) {
@@ -27,11 +29,19 @@ size_t sheet_charts_count_cells(const struct document *document) {
 
 static double seconds(int64_t ns) { return (double)ns / NS_PER_SECOND; }
 
+static struct words clock_words(const struct chart *chart, size_t point) {
+    struct words words = time_words(chart->spans[point].end_ns), clock;
+    text_copy(clock.text, sizeof clock.text, strchr(words.text, ' ') + 1);
+    return spans_days(chart->document->span) ? words : clock;
+}
+
 static void write_point(struct sheet *data, const struct chart *chart, size_t point) {
     if (chart_has_bars(chart))
         sheet_text(data, 0, chart->categories[point], NULL);
     else if (chart->document->elapsed)
         sheet_number(data, 0, seconds(chart->spans[point].end_ns));
+    else if (chart->style == STYLE_STACKED) /* over dates, each day would be one column */
+        sheet_text(data, 0, clock_words(chart, point).text, NULL);
     else
         sheet_time(data, 0, seconds(chart->spans[point].end_ns));
     for (size_t i = 0; i < chart->traces.count; i++)
@@ -40,17 +50,13 @@ static void write_point(struct sheet *data, const struct chart *chart, size_t po
         sheet_number(data, 1 + chart->traces.count + i, chart->traces.items[i].high[point]);
 }
 
-static struct block_of_rows write_data(struct sheet *data, const struct chart *chart) {
-    struct block_of_rows rows = {.title = data->row, .labels = data->row + 1};
-    char text[LONGEST_TITLE + 1];
-    if (snprintf(text, sizeof text, "%s (%s)", chart->title, chart->unit) > LONGEST_TITLE ||
-        !*chart->unit)
-        sheet_line(data, chart->title, LOOK_HEADING);
-    else
-        sheet_line(data, text, LOOK_HEADING);
+static struct block_of_rows write_data(struct sheet *data, const struct chart *chart,
+                                       const char *title) {
+    struct block_of_rows rows = {.labels = data->row + 1};
+    sheet_line(data, title, LOOK_HEADING);
 
     lxw_format *header = data->book->looks[LOOK_NUMBER_HEADER];
-    data->row = rows.labels;
+
     sheet_text(data, 0,
                chart_has_bars(chart)      ? ""
                : chart->document->elapsed ? "Seconds"
@@ -69,7 +75,6 @@ static struct block_of_rows write_data(struct sheet *data, const struct chart *c
     return rows;
 }
 
-/* Texts are given as cells, since the library takes one that starts with = for a formula. */
 static void add_series(lxw_chart *native, const struct sheet *data, const struct chart *chart,
                        struct block_of_rows rows, size_t number) {
     const char *sheet = data->page->name;
@@ -138,7 +143,13 @@ static void set_frame(lxw_chart *native, const struct chart *chart) {
 }
 
 static lxw_chart *make_chart(struct sheet *data, const struct chart *chart) {
-    struct block_of_rows rows = write_data(data, chart);
+    /* The library takes a title that starts with = for a formula. */
+    char title[LONGEST_TITLE + 1];
+    snprintf(title, sizeof title, *chart->unit ? "%s%.*s (%.*s)" : "%s%.*s",
+             *chart->title == '=' ? " " : "",
+             (int)whole_characters(chart->title, LONGEST_TITLE - 64), chart->title,
+             (int)whole_characters(chart->unit, 60), chart->unit);
+    struct block_of_rows rows = write_data(data, chart, title);
     lxw_chart *native = workbook_add_chart(data->book->file,
                                            chart->style == STYLE_LINES ? LXW_CHART_SCATTER_STRAIGHT
                                            : chart_is_stacked(chart)   ? LXW_CHART_COLUMN_STACKED
@@ -156,7 +167,7 @@ static lxw_chart *make_chart(struct sheet *data, const struct chart *chart) {
             unlisted[i] = (int16_t)(i < count ? (int)(count + i) : -1);
         book_check(data->book, chart_legend_delete_series(native, unlisted));
     }
-    chart_title_set_name_range(native, data->page->name, rows.title, 0);
+    chart_title_set_name(native, title);
     set_frame(native, chart);
     return native;
 }

@@ -24,6 +24,7 @@ static const struct {
     [LOOK_LARGE_NUMBER] = {.number_format = "#,##0"},
     [LOOK_NUMBER] = {.number_format = "0.00"},
     [LOOK_SMALL_NUMBER] = {.number_format = "0.00###"},
+    [LOOK_EXPONENT] = {.number_format = "0.00E+00"},
 };
 
 void book_check(struct book *self, lxw_error result) {
@@ -51,7 +52,7 @@ static lxw_format *add_format(struct book *self, enum look look, unsigned indent
         format_set_bold(format);
     if (looks[look].to_right)
         format_set_align(format, LXW_ALIGN_RIGHT);
-    format_set_indent(format, (uint8_t)(2 * indent));
+    format_set_indent(format, (uint8_t)indent);
     return format;
 }
 
@@ -61,10 +62,10 @@ bool book_open(struct book *self, const char *path, bool large) {
     if (!self->file)
         return false;
     for (enum look look = 0; look < LOOK_COUNT; look++)
-        self->looks[look] = add_format(self, look, 0);
+        self->looks[look] = add_format(self, look, look == LOOK_HEADER);
     for (unsigned depth = 0; depth <= DEEPEST_INDENT; depth++) {
-        self->indents[false][depth] = add_format(self, LOOK_PLAIN, depth);
-        self->indents[true][depth] = add_format(self, LOOK_MARKED, depth);
+        self->indents[false][depth] = add_format(self, LOOK_PLAIN, 1 + 2 * depth);
+        self->indents[true][depth] = add_format(self, LOOK_MARKED, 1 + 2 * depth);
     }
     return true;
 }
@@ -77,8 +78,7 @@ lxw_error book_close(struct book *self) {
     return self->failure;
 }
 
-/* Excel counts UTF-16 units, of which a character never has more than it has bytes. */
-static size_t whole_characters(const char *text, size_t most_bytes) {
+size_t whole_characters(const char *text, size_t most_bytes) {
     size_t length = strnlen(text, most_bytes);
     while (length && (text[length] & 0xc0) == 0x80)
         length--;
@@ -148,7 +148,7 @@ static void write_number(struct sheet *self, size_t column, double number, enum 
 void sheet_number(struct sheet *self, size_t column, double number) {
     double size = fabs(number);
     write_number(self, column, number,
-                 size >= 1e12 || (size > 0 && size < 1e-4) ? LOOK_PLAIN
+                 size >= 1e12 || (size > 0 && size < 1e-4) ? LOOK_EXPONENT
                  : size >= 1000 || number == floor(number) ? LOOK_LARGE_NUMBER
                  : size >= 0.1                             ? LOOK_NUMBER
                                                            : LOOK_SMALL_NUMBER);

@@ -18,6 +18,7 @@ enum look {
     LOOK_LARGE_NUMBER,
     LOOK_NUMBER,
     LOOK_SMALL_NUMBER,
+    LOOK_EXPONENT,
     LOOK_COUNT,
 };
 
@@ -50,4 +51,7 @@ void sheet_time(struct sheet *self, size_t column, double seconds_since_1970);
 /* Fills a row with one text, and moves on. Does nothing if the text is empty. */
 void sheet_line(struct sheet *self, const char *text, enum look look);
 
+/* How many of the first `most_bytes` to keep, so that no character is cut. Excel counts UTF-16
+ * units, of which a character never has more than it has bytes. */
+size_t whole_characters(const char *text, size_t most_bytes);
 double excel_days(double seconds_since_1970);

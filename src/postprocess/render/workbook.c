@@ -24,7 +24,7 @@ static size_t width_needed(const struct table *table, size_t column) {
     for (size_t row = 0; row < table->rows.count; row++) {
         const char *text = table_cell(table, row, column)->text;
         size_t needed =
-            text ? strlen(text) + 2 + (column ? 0 : 3 * table->rows.items[row].depth) : 0;
+            text ? strlen(text) + 4 + (column ? 0 : 3 * table->rows.items[row].depth) : 0;
         width = needed > width ? needed : width;
     }
     return width < WIDEST ? width : WIDEST;
@@ -46,6 +46,9 @@ static void set_widths(struct sheet *sheet, const struct document *document, con
 }
 
 static void write_header(struct sheet *sheet, const struct table *table) {
+    enum { TWO_LINES = 31 }; /* points; LibreOffice does not fit a row to its wrapped text */
+    if (!sheet->book->failure && sheet->row < LXW_ROW_MAX)
+        book_check(sheet->book, worksheet_set_row(sheet->page, sheet->row, TWO_LINES, NULL));
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct table_column *column = &table->columns.items[i];
         char *title = NULL;

@@ -6,7 +6,7 @@
 #include "postprocess/document/wording.h"
 #include "postprocess/report/describe.h"
 
-enum { MOST_CELLS = 200000, MOST_BARS = 32 };
+enum { MOST_CELLS = 200000, MOST_BARS = 24 };
 
 static size_t row_count(const struct side_table *side) {
     return side->cells.count / side->layout->column_count;
@@ -58,44 +58,57 @@ static size_t place_of(struct document *document, struct names *seen, const stru
     return place;
 }
 
+static const struct side_cell *series_cell(const struct side_table *side, size_t row,
+                                           struct side_cell *only) {
+    const struct side_layout *layout = side->layout;
+    only->text = (char *)layout->headings[layout->y];
+    return layout->series == NOT_FOUND ? only : cell_at(side, row, layout->series);
+}
+
+/* Series beyond the last trace are added to it if they are stacked, and otherwise left out. */
+static void fill_chart(struct chart *chart, const struct side_table *side, struct names *bars,
+                       struct names *series) {
+    struct document *document = chart->document;
+    bool has_others = chart_is_stacked(chart) && series->list.count > CHART_MOST_TRACES;
+    size_t last = CHART_MOST_TRACES - 1;
+    for (size_t bar = 0; bar < bars->list.count; bar++)
+        chart->categories[bar] = document_copy(document, bars->list.items[bar]);
+    for (size_t i = 0; i < series->list.count && i <= last; i++)
+        chart_add_trace(chart, has_others && i == last ? "others" : series->list.items[i], "");
+
+    for (size_t row = 0; !document->failed && row < row_count(side); row++) {
+        struct side_cell only = {0};
+        size_t bar =
+            place_of(document, bars, cell_at(side, row, side->layout->x), bars->list.count);
+        size_t trace =
+            place_of(document, series, series_cell(side, row, &only), series->list.count);
+        double value = cell_at(side, row, side->layout->y)->number;
+        if (bar == NOT_FOUND || isnan(value) || (trace > last && !has_others))
+            continue;
+        float *sum = &chart->traces.items[trace < last ? trace : last].mean[bar];
+        *sum = (isnan(*sum) ? 0 : *sum) + (float)value;
+    }
+}
+
 static void add_chart(struct document *document, const struct side_table *side,
                       const char *section) {
     const struct side_layout *layout = side->layout;
-    bool stacked = layout->chart == SIDE_CHART_STACKED_BARS;
-    struct side_cell only_series = {.text = (char *)layout->headings[layout->y]};
     struct names bars = {0}, series = {0};
-    for (size_t row = 0; row < row_count(side); row++)
-        place_of(document, &bars, cell_at(side, row, layout->x), MOST_BARS);
+    for (size_t row = 0; row < row_count(side); row++) {
+        struct side_cell only = {0};
+        if (place_of(document, &bars, cell_at(side, row, layout->x), MOST_BARS) != NOT_FOUND)
+            place_of(document, &series, series_cell(side, row, &only), CHART_MOST_TRACES + 1);
+    }
     struct chart *chart =
         chart_add(document, (struct chart){.title = layout->title,
                                            .section = section,
                                            .unit = layout->y_unit,
-                                           .style = stacked ? STYLE_STACKED_BARS : STYLE_BARS,
+                                           .style = layout->chart == SIDE_CHART_STACKED_BARS
+                                                        ? STYLE_STACKED_BARS
+                                                        : STYLE_BARS,
                                            .points = bars.list.count});
-    for (size_t bar = 0; chart && bar < bars.list.count; bar++)
-        chart->categories[bar] = document_copy(document, bars.list.items[bar]);
-
-    for (size_t row = 0; chart && row < row_count(side); row++) {
-        size_t bar = place_of(document, &bars, cell_at(side, row, layout->x), bars.list.count);
-        double value = cell_at(side, row, layout->y)->number;
-        if (bar == NOT_FOUND || isnan(value))
-            continue;
-        size_t trace = place_of(document, &series,
-                                layout->series == NOT_FOUND ? &only_series
-                                                            : cell_at(side, row, layout->series),
-                                CHART_MOST_TRACES - stacked);
-        bool is_other = trace == NOT_FOUND;
-        if (is_other && !stacked)
-            continue;
-        trace = is_other ? CHART_MOST_TRACES - 1 : trace;
-        if (trace >= chart->traces.count &&
-            !chart_add_trace(chart, is_other ? "others" : series.list.items[trace], ""))
-            break;
-        if (document->failed)
-            break;
-        float *sum = &chart->traces.items[trace].mean[bar];
-        *sum = (isnan(*sum) ? 0 : *sum) + (float)value;
-    }
+    if (chart)
+        fill_chart(chart, side, &bars, &series);
     names_free(&bars);
     names_free(&series);
 }

@@ -53,6 +53,7 @@ class Chart {
     this.metrics = [...new Set(this.traces.map(trace => trace.metric))].filter(name => definitions.has(name));
     this.episodes = this.style === "heat" ? [] :
       report.findings.filter(it => this.metrics.includes(it.metric)).flatMap(it => it.episodes);
+    this.slanted = data.categories?.length > 4;
     this.point = -1;
     this.row = 0;
     this.build();
@@ -77,7 +78,8 @@ class Chart {
       ondblclick: () => zoomTo(...WHOLE), onkeydown: event => this.key(event),
     }, this.canvas, this.cursor, this.selection);
     const rows = this.traces.length;
-    this.plot.style.height = `${heat ? 28 + rows * Math.max(Math.min(Math.floor(400 / rows), 26), 2) : 190}px`;
+    const rowHeight = Math.max(Math.min(Math.floor(400 / rows), 26), 2);
+    this.plot.style.height = `${heat ? 28 + rows * rowHeight : 190 + (this.slanted ? SLANTED_LABELS : 0)}px`;
     this.legend = element("div", { className: "legend" },
       ...(heat ? [] : this.traces.map(trace => this.toggle(trace))),
       this.episodes.length && element("span", {}, element("i", { className: "swatch strip" }), "time of a finding"));

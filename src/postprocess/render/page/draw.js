@@ -1,6 +1,6 @@
 // Paints one chart on its canvas, for the range of time in view.
 
-const MARGIN = { top: 6, right: 8, bottom: 22 };
+const MARGIN = { top: 6, right: 8, bottom: 22 }, SLANTED_LABELS = 80;
 const TIME_STEPS = [10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30].map(n => n * SECOND),
   ...[1, 2, 5, 10, 15, 30].map(n => n * MINUTE), ...[1, 2, 3, 6, 12].map(n => n * HOUR),
   ...[1, 2, 7, 14, 28, 91, 364].map(n => n * DAY)];
@@ -45,11 +45,6 @@ function drawValueAxis(pen, frame) {
   }
 }
 
-function drawLabel(pen, frame, text, x) {
-  const half = pen.measureText(text).width / 2;
-  pen.fillText(text, Math.min(Math.max(x, half), frame.right + MARGIN.right - half), frame.bottom + 14);
-}
-
 function drawTimeAxis(pen, frame) {
   const [from, to] = frame.view, withDate = to - from > DAY;
   const least = (to - from) * (withDate ? 100 : 84) / (frame.right - frame.left);
@@ -57,15 +52,23 @@ function drawTimeAxis(pen, frame) {
   const origin = report.origin;
   for (let time = Math.ceil((origin + from) / step) * step - origin; time <= to; time += step) {
     pen.fillRect(Math.round(frame.x(time)), frame.bottom, 1, 4);
-    drawLabel(pen, frame, timeText(time, step, withDate), frame.x(time));
+    const text = timeText(time, step, withDate), half = pen.measureText(text).width / 2;
+    pen.fillText(text, Math.min(frame.x(time), frame.right + MARGIN.right - half), frame.bottom + 14);
   }
 }
 
-function drawCategoryAxis(pen, frame, names) {
-  const shorten = name => (name.length > 16 ? `${name.slice(0, 15)}…` : name);
-  const widest = Math.max(...names.map(name => pen.measureText(shorten(name)).width)) + 8;
-  const step = Math.ceil(widest / (frame.x(1) - frame.x(0)));
-  for (let i = 0; i < names.length; i += step) drawLabel(pen, frame, shorten(names[i]), frame.x(i + 0.5));
+function drawCategoryAxis(pen, frame, { categories, slanted }) {
+  categories.forEach((name, i) => {
+    const text = name.length > 20 ? `${name.slice(0, 19)}…` : name, x = frame.x(i + 0.5);
+    pen.save();
+    pen.translate(x, frame.bottom + (slanted ? 6 : 14));
+    if (slanted) {
+      pen.rotate(-Math.PI / 4);
+      pen.textAlign = "right";
+    }
+    pen.fillText(text, 0, 0, slanted ? undefined : frame.x(i + 1.4) - x);
+    pen.restore();
+  });
 }
 
 // Runs of neighbouring points that have a value: a line never crosses a gap.
@@ -203,7 +206,8 @@ function drawChart(chart, canvas, view) {
 
   const points = [...chart.spans.keys()].filter(i => chart.spans[i][1] >= view[0] && chart.spans[i][0] <= view[1]);
   const range = valueRange(chart, points), heat = chart.style === "heat";
-  const left = heat ? 60 : 46, right = width - MARGIN.right, bottom = height - MARGIN.bottom;
+  const left = heat ? 60 : 46, right = width - MARGIN.right;
+  const bottom = height - MARGIN.bottom - (chart.slanted ? SLANTED_LABELS : 0);
   const frame = {
     view, range, left, right, bottom,
     x: time => left + (right - left) * (time - view[0]) / (view[1] - view[0]),
@@ -212,7 +216,7 @@ function drawChart(chart, canvas, view) {
   };
   (heat ? drawRowLabels : drawValueAxis)(pen, frame, chart);
   pen.textAlign = "center";
-  (chart.categories ? drawCategoryAxis : drawTimeAxis)(pen, frame, chart.categories);
+  (chart.categories ? drawCategoryAxis : drawTimeAxis)(pen, frame, chart);
 
   pen.beginPath();
   pen.rect(left, 0, right - left, bottom + 3);

@@ -68,7 +68,8 @@ function buildPage() {
   const none = element("p", { className: "card finding none" }, report.noFindings);
   none.dataset.words = "findings";
   addSection("Findings", report.findings.length ? report.findings.map(buildFinding) : [none]);
-  for (const title of new Set([...report.tables, ...report.charts].map(part => part.section)))
+  const parts = [...report.tables, ...report.charts];
+  for (const title of report.sections.filter(section => parts.some(part => part.section === section)))
     addSection(title, sectionParts(title));
 
   byId("search").oninput = search;
