@@ -56,7 +56,7 @@ spec:
             httpGet: {path: /healthz, port: metrics}
             periodSeconds: 30
             timeoutSeconds: 10
-          # docs/kubernetes.md has the measured use. The kernel's memory for counters is charged here.
+          # docs/kubernetes.md has the measured use.
           resources:
             requests: {cpu: 10m, memory: 64Mi}
             limits: {cpu: 500m, memory: 256Mi}

@@ -10,13 +10,15 @@
 #include "collect/target/cgroup_choice.h"
 #include "collect/target/targets.h"
 
+enum { MOST_CGROUPS = 10000 }; /* a user with a cgroup of their own can make any number */
+
 struct cgroups {
     struct cgroup_host host;
     cgroup_list list; /* every container, followed or not, and the cgroups of --cgroup */
     size_t last_found;
     bool started;
     bool saw_all; /* in the last survey, so that what the next one adds is new */
-    bool out_of_memory;
+    bool overflowed;
 };
 
 static bool cgroups_check_usage(const struct context *context, struct error *err) {
@@ -44,7 +46,8 @@ static struct cgroup *find(struct cgroups *self, const char *path, uint64_t inod
 
 static void notice(struct cgroups *self, const char *path, uint64_t inode) {
     struct cgroup *cgroup = find(self, path, inode);
-    if (!cgroup && ARRAY_RESERVE(&self->list, self->list.count + 1) &&
+    if (!cgroup && self->list.count < MOST_CGROUPS &&
+        ARRAY_RESERVE(&self->list, self->list.count + 1) &&
         (cgroup = cgroup_new(&self->host, path, inode))) {
         self->list.items[self->list.count++] = cgroup;
         cgroup->born_in_run = self->started && self->saw_all;
@@ -53,7 +56,7 @@ static void notice(struct cgroups *self, const char *path, uint64_t inode) {
     if (cgroup)
         cgroup->present = true;
     else
-        self->out_of_memory = true;
+        self->overflowed = true;
 }
 
 /* What is inside a container is the container's, containers too. */
@@ -69,7 +72,7 @@ static bool notice_if_container(void *state, const char *path, uint64_t inode) {
 static bool survey(struct cgroups *self, struct error *err) {
     ARRAY_EACH (each, &self->list)
         (*each)->present = false;
-    self->out_of_memory = false;
+    self->overflowed = false;
     bool done = !choice_has_containers() ||
                 cgroup_tree_walk(&self->host.tree, notice_if_container, self, err);
     uint64_t inode;
@@ -81,8 +84,11 @@ static bool survey(struct cgroups *self, struct error *err) {
         if (!(*each)->present)
             (*each)->present = cgroup_tree_inode(&self->host.tree, (*each)->path, &inode) &&
                                inode == (*each)->inode;
-    self->saw_all = done && (!self->out_of_memory || error_no_memory(err));
-    return self->saw_all;
+    if (self->overflowed && self->list.count < MOST_CGROUPS)
+        done = error_no_memory(err);
+    else if (self->overflowed)
+        done = error_set(err, "--cid", "there are more than %d containers", MOST_CGROUPS);
+    return self->saw_all = done;
 }
 
 static void open_files(struct cgroups *self) {

@@ -56,6 +56,10 @@ static bool process_requested(const struct context *context) {
     return pids.count || context->app_command;
 }
 
+static bool ends_with_targets(const struct context *context) {
+    return pids.count && !context->app_pid;
+}
+
 static void process_close(void *state) {
     struct processes *self = state;
     exit_watch_stop(self->watch);
@@ -74,7 +78,10 @@ static void *process_open(struct context *context, struct error *err) {
     if (!self)
         return NULL;
     self->context = context;
-    bool done = !context->app_pid || follow(self, context->app_pid, err);
+    struct error why;
+    if (context->app_pid && !follow(self, context->app_pid, &why))
+        context_skip(context, "process row of --app", &why);
+    bool done = true;
     ARRAY_EACH (pid, &pids)
         done = done && follow(self, *pid, err);
     return source_opened(self, done, process_close);
@@ -83,7 +90,7 @@ static void *process_open(struct context *context, struct error *err) {
 static bool process_start(void *state, struct rows *rows, struct error *err) {
     struct processes *self = state;
     (void)rows, (void)err;
-    if (pids.count && !self->context->app_pid)
+    if (ends_with_targets(self->context) && !self->context->foreign_root)
         self->watch = exit_watch_start(pids.items, pids.count);
     return true;
 }
@@ -100,8 +107,8 @@ static bool process_sample(void *state, struct rows *rows, struct error *err) {
             *tree = NULL;
         }
     }
-    if (self->count && !any_running)
-        context_stop(self->context, self->context->app_pid ? "app" : "pid");
+    if (ends_with_targets(self->context) && !any_running)
+        context_stop(self->context, "pid");
     return true;
 }
 

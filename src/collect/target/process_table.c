@@ -166,7 +166,8 @@ static bool read_files(const struct process_table *self, struct process *process
         process->now.of[PROCESS_CPU] += *clock_ns - process->own_cpu_ns;
         process->own_cpu_ns = *clock_ns;
     }
-    read_io(self, process, io_fd);
+    if (!process->in_kernel)
+        read_io(self, process, io_fd);
     return true;
 }
 

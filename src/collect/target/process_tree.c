@@ -234,7 +234,7 @@ static void describe(struct process_tree *self, const struct process *root) {
 
 static void note_gaps(struct process_tree *self, const struct process *root) {
     struct error why;
-    if (!root->now.io_known) {
+    if (!root->now.io_known && !root->in_kernel) {
         error_set(&why, NULL, "cannot read /proc/%d/io", self->root);
         if (path_exists(self->members.proc_fd, "%d/io", self->root))
             error_fix(&why, "Run as its owner, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
@@ -249,6 +249,10 @@ static void note_gaps(struct process_tree *self, const struct process *root) {
 static const struct process *add_root(struct process_tree *self, struct error *err) {
     char status[512];
     uint64_t leader;
+    if (self->root == self->context->app_pid && !self->members.own_pids) {
+        error_set(err, "/proc", "is not that of our pid namespace");
+        return NULL;
+    }
     if (process_read_file(&self->members, self->root, "status", status, sizeof status) &&
         number_after(status, "\nTgid:", &leader) && leader != (uint64_t)self->root) {
         error_set(err, "--pid", "%d is a thread", self->root);

@@ -14,10 +14,13 @@
 #include "collect/target/targets.h"
 
 /* The budget, as docs/containers.md states it. */
-enum { ELAPSED_PER_SPENT = 50000, BUSY_PER_SPENT = 2500 };
-#define SHORTEST_PAUSE_NS (2 * NS_PER_SECOND)
-#define SLICE_NS (5 * NS_PER_MS) /* a longer scan goes on in the next tick */
-#define LAST_SLICE_NS (200 * NS_PER_MS)
+enum { ELAPSED_PER_SPENT = 50000, BUSY_PER_SPENT = 4000 };
+#define SLICE_NS (5 * NS_PER_MS)        /* a longer scan goes on in the next tick */
+#define EDGE_SLICE_NS (200 * NS_PER_MS) /* for the first tick and the last */
+/* A short run needs frequent scans to catch a load. A long one should rather stay small. */
+#define EARLY_NS (60 * NS_PER_SECOND)
+#define EARLY_PAUSE_NS (2 * NS_PER_SECOND)
+#define LATER_PAUSE_NS (10 * NS_PER_SECOND)
 
 enum ranking { BY_CPU, BY_MEMORY, BY_IO, RANKING_COUNT };
 enum { PLACES = 5, MOST_LEADERS = RANKING_COUNT * PLACES };
@@ -35,7 +38,8 @@ struct top {
     struct folder proc;
     bool scanning;
     int64_t began_ns, earlier_ns; /* when this scan and the one before it began, or 0 */
-    int64_t credit_ns;            /* CPU time that we may spend */
+    int64_t opened_ns;
+    int64_t credit_ns; /* CPU time that we may spend */
     int64_t paid_ns;
     int uptime_fd;
     uint64_t idle_ns; /* of all CPUs, at `paid_ns` */
@@ -63,7 +67,7 @@ static void *top_open(struct context *context, struct error *err) {
     struct top *self = source_state(sizeof *self, err);
     if (!self)
         return NULL;
-    *self = (struct top){.context = context, .proc.fd = -1};
+    *self = (struct top){.context = context, .proc.fd = -1, .opened_ns = clock_boot_ns()};
     self->uptime_fd = open_to_read(context->root_fd, "proc/uptime");
     bool ready =
         process_table_open(&self->table, context->root_fd, "proc", err) &&
@@ -207,28 +211,34 @@ static void begin_scan(struct top *self, int64_t now_ns) {
         self->credit_ns = 0; /* nothing is saved up, so the budget holds over any span */
 }
 
-static bool is_due(const struct top *self, int64_t now_ns) {
+static bool is_due(struct top *self, int64_t now_ns) {
+    int64_t pause_ns = now_ns - self->opened_ns < EARLY_NS ? EARLY_PAUSE_NS : LATER_PAUSE_NS;
     /* Ticks jitter, and one that comes a moment early should not put the scan off. */
-    int64_t pause_ns = now_ns - self->began_ns + SHORTEST_PAUSE_NS / 20;
-    return self->context->baseline || self->context->last_sample ||
-           (self->credit_ns >= 0 && pause_ns >= SHORTEST_PAUSE_NS);
+    if (self->began_ns && now_ns - self->began_ns < pause_ns - pause_ns / 20)
+        return false;
+    earn_credit(self, now_ns);
+    return self->credit_ns >= 0;
+}
+
+static bool go_on_scanning(struct top *self, int64_t now_ns, struct rows *rows, struct error *err) {
+    bool first = self->context->baseline, last = self->context->last_sample;
+    int64_t before_ns = spent_ns();
+    bool ended = scan(self, now_ns, before_ns + (first || last ? EDGE_SLICE_NS : SLICE_NS));
+    bool done = !self->proc.failed || error_errno(err, "proc", "list");
+    if (ended || last)
+        finish_scan(self, ended && done, rows);
+    if (!first)
+        self->credit_ns -= spent_ns() - before_ns;
+    return done;
 }
 
 static bool top_sample(void *state, struct rows *rows, struct error *err) {
     struct top *self = state;
     int64_t now_ns = clock_boot_ns();
-    earn_credit(self, now_ns);
-    if (!self->scanning && is_due(self, now_ns))
+    if (!self->scanning && (self->context->last_sample || is_due(self, now_ns)))
         begin_scan(self, now_ns);
     if (self->scanning) {
-        bool last = self->context->last_sample;
-        int64_t before_ns = spent_ns();
-        bool ended = scan(self, now_ns, before_ns + (last ? LAST_SLICE_NS : SLICE_NS));
-        bool done = !self->proc.failed || error_errno(err, "proc", "list");
-        if (ended || last)
-            finish_scan(self, ended && done, rows);
-        /* The first scan reads every file, and is part of starting up. */
-        self->credit_ns -= self->earlier_ns ? spent_ns() - before_ns : 0;
+        bool done = go_on_scanning(self, now_ns, rows, err);
         if (!self->scanning)
             return done;
     }
