@@ -42,10 +42,22 @@ static bool open_sinks(struct loop *self, struct error *err) {
     return true;
 }
 
+static uint64_t needed_capabilities(const struct loop *self) {
+    /* The app may change its user, and must still be ours to end. */
+    uint64_t needs = self->app->pid ? CAPABILITY(KILL) : 0;
+    for (size_t i = 0; i < self->sampler->source_count; i++)
+        if (self->sampler->sources[i].state)
+            needs |= self->sampler->sources[i].source->needs;
+    for (size_t i = 0; i < self->sink_count; i++)
+        needs |= self->sinks[i].sink->needs;
+    return needs;
+}
+
 static bool begin(struct loop *self, int64_t timeout_ns, struct error *err) {
     struct context *context = self->context;
     if (!sampler_start(self->sampler, err))
         return false;
+    privileges_keep(needed_capabilities(self));
     self->sampled_ns = clock_monotonic_ns();
     int64_t wall_ns = clock_wall_ns();
     context->baseline = true;

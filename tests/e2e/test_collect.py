@@ -190,3 +190,30 @@ def test_check_and_list_print_and_record_nothing(tmp_path):
     assert "memory       yes" in collect("--check", cwd=tmp_path).stdout
     assert "CONFIG_PSI" in collect("--check", "--root", ".", cwd=tmp_path).stdout
     assert os.listdir(tmp_path) == ["proc"]
+
+
+@needs_root
+@pytest.mark.parametrize("arguments, most", [
+    (LIGHT, []),
+    ([], ["dac_read_search", "sys_ptrace", "perfmon"]),
+    (["--app", "sleep 100"], ["dac_read_search", "sys_ptrace", "perfmon", "kill"])])
+def test_every_thread_keeps_only_the_capabilities_that_its_mode_needs(output, arguments, most):
+    numbers = {"dac_read_search": 2, "kill": 5, "sys_ptrace": 19, "perfmon": 38}
+    allowed = sum(1 << numbers[name] for name in most)
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        allowed |= 1 << 21  # CAP_SYS_ADMIN
+
+    def held(thread):
+        return int(thread.read_text().split("CapPrm:")[1].split()[0], 16)
+
+    with stepped(output, *arguments) as recorder:
+        threads = list(Path(f"/proc/{recorder.process.pid}/task").glob("*/status"))
+        assert wait_until(lambda: not any(held(thread) & ~allowed for thread in threads), 10)
+        assert "NoNewPrivs:\t1" in threads[0].read_text()
+        recorder.stop(status=143 if "--app" in arguments else 0)
+
+
+@needs_root
+def test_the_app_keeps_the_privileges_that_collect_gives_up(output):
+    report = "grep -E 'CapEff|NoNewPrivs' /proc/self/status"
+    assert collect("--app", report, "-o", output).stdout == run("sh", "-c", report).stdout

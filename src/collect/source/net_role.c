@@ -1,11 +1,13 @@
 #include "collect/source/net_role.h"
 
 #include <limits.h>
+#include <net/if.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/scan.h"
 #include "base/text.h"
 
 #define NET_FOLDER "sys/class/net"
@@ -48,6 +50,16 @@ static bool peer_is_here(int root_fd, const char *name, int64_t index, int64_t l
     return found;
 }
 
+/* Not loopback, a tunnel, a dummy, a bridge or a bond. */
+static bool is_plain_ethernet(int root_fd, const char *name) {
+    char text[32];
+    uint64_t flags;
+    return read_line(root_fd, text, sizeof text, NET_FOLDER "/%s/flags", name) &&
+           unsigned_parse(text, &flags) &&
+           !(flags & (IFF_LOOPBACK | IFF_NOARP | IFF_POINTOPOINT | IFF_MASTER)) &&
+           !path_exists(root_fd, NET_FOLDER "/%s/bridge", name);
+}
+
 bool net_is_physical(int root_fd, const char *name) {
     char path[128], target[PATH_MAX] = "";
     snprintf(path, sizeof path, NET_FOLDER "/%s", name);
@@ -66,6 +78,7 @@ bool net_is_uplink(int root_fd, const char *name) {
         !read_integer(root_fd, &link, NET_FOLDER "/%s/iflink", name) || link <= 0 ||
         has_lower(root_fd, name))
         return false;
-    /* Indexes of two namespaces may be equal by chance, and then only the name is left to go by. */
-    return link == index ? has_physical_name(name) : !peer_is_here(root_fd, name, index, link);
+    /* The indexes of two namespaces are often equal by chance. */
+    return link == index ? is_plain_ethernet(root_fd, name)
+                         : !peer_is_here(root_fd, name, index, link);
 }
