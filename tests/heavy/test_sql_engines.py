@@ -1,0 +1,166 @@
+"""Real DuckDB and Spark, on a copy of a bucket, against postprocess's own averages."""
+import csv
+import io
+import os
+import random
+import shutil
+
+import pytest
+
+from support.aws import BUCKET, private_network
+from support.builtin import builtin_events
+from support.fleet import add_segment, averages, layout_folder
+from support.minio import Minio
+from support.programs import collect, conda_folder, postprocess, run
+from support.recording import Recording, stamp
+from support.vendor import COLUMN_NAMES, CPUS
+
+MIDNIGHT = 12 * 3600
+ODD_HOST, ODD_COLUMN, ODD_UNIT = "o'hara; ${x}", "a`b\";${env:HOME}'c", "'); -- ${x} \\ \""
+HOSTS = ["007", "web-2", "graviton", ODD_HOST]
+METRICS = f"""
+[share_of_system]
+formula = work / system(work) * system(seconds) / seconds
+[order_of_operations]
+formula = work - (waits - 3) - -work / (waits / 7) * (2 + depth) / 1e-3
+[bounds]
+formula = min(work, waits, 500) + max(work / zero if depth < 0 else abs(-waits), 2)
+[empty_through_min]
+formula = min(work / zero, 1)
+[empty_through_if]
+formula = 1 if work / zero else 2
+[truths]
+formula = (work > waits and depth) + 2 * (zero or not work) + 4 * (work <= waits)
+    + 8 * (zero != 0) + 16 * (work >= 0) + 32 * (work < 0)
+[steady_gauge]
+formula = work if cores == 3 else 0
+[rate]
+unit = {ODD_UNIT}
+formula = ([{ODD_COLUMN}] + _count + work) / seconds * speed
+[time_weighted]
+formula = depth
+[only_in_the_second_layout]
+formula = added / work
+"""
+
+
+def random_rows(seed, start, entities, names, constant=()):
+    """Intervals of uneven length, in which one cell in 30 was not measured."""
+    rng = random.Random(seed)
+    rows = []
+    for _ in range(8):
+        start += (length := rng.randrange(500, 1500) / 1000)
+        rows += [{"t": round(start, 3), "dt_ns": round(length * 1e9), "scope": scope, "id": id,
+                  **{name: rng.randrange(1, 10**10) if rng.randrange(30) or len(rows) < 1 else ""
+                     for name in names}, **dict(constant)} for scope, id in entities]
+    return rows
+
+
+def add_cpu_host(bucket, host, layout, cpu):
+    names = list(dict.fromkeys([*builtin_events(cpu.cpu_id), "cycles", "instructions",
+                                *sorted(set(COLUMN_NAMES.values())), "cycles@g1"]))
+    groups = [f"column,{name},counter,count,g{int(name in names[::2] or '@' in name)}"
+              for name in names if name != "cycles"]
+    for start in MIDNIGHT - 20, MIDNIGHT:
+        add_segment(bucket, host, layout, random_rows(f"{host}{start}", start, [("system", "")],
+                                                      names),
+                    metadata=[f"cpu_id,{cpu.cpu_id}", "const,tsc_hz,2400000000",
+                              "const,threads_per_core,2", "column,cycles,counter,count,g0", *groups])
+
+
+@pytest.fixture(scope="module")
+def bucket(tmp_path_factory):
+    bucket = tmp_path_factory.mktemp("fleet") / "it's a bucket"
+    add_cpu_host(bucket, "007", 1, CPUS["spr"])
+    add_cpu_host(bucket, "web-2", 1, CPUS["spr"])
+    add_cpu_host(bucket, "graviton", 2, CPUS["v2"])
+
+    entities = [("fs", '/a,"b#\\'), ("process", "'=1@2"), ("system", "")]
+    names = ["work", "waits", "depth", ODD_COLUMN, "_count"]
+    for layout, start, columns in (3, 0, names), (4, 100, ["added", *reversed(names)]):
+        add_segment(bucket, ODD_HOST, layout,
+                    random_rows(start, start, entities, columns, {"zero": 0, "cores": 3}),
+                    ["depth", "cores"], ["const,speed,0.1"])
+    (bucket.parent / "own.metrics").write_text(METRICS)
+
+    spool = bucket.parent / "spool"
+    collect("-q", "-o", spool, "--rotate", "1h", "-i", "0.05", "--timeout", "0.5")
+    for segment in spool.glob("*.zst"):
+        (bucket.parent / "real.csv").write_text(run("zstd", "-dc", segment).stdout)
+        date = Recording(bucket.parent / "real.csv").rows[0]["time"][:10]
+        shutil.copy(segment, layout_folder(bucket, date, "real", 5))
+    return bucket
+
+
+def metric_files(bucket):
+    return "-m", "builtin", "-m", bucket.parent / "own.metrics"
+
+
+def emit(engine, bucket, *options):
+    return postprocess("--emit-sql", engine, bucket, "-q", *metric_files(bucket), *options).stdout
+
+
+def duckdb(scripts, _):
+    def answer(sql):
+        text = run(conda_folder("duckdb-cli") / "bin/duckdb", "-bail", "-csv", "-noheader",
+                   input="SET autoinstall_known_extensions = false;\n" + sql).stdout
+        return list(csv.reader(io.StringIO(text)))
+    return [answer(sql) for sql in scripts]
+
+
+def spark(scripts, folder):
+    """All in one session, as it is slow to start."""
+    home = conda_folder("pyspark", "python=3.11")
+    (folder / "all.sql").write_text("SELECT 'next';\n".join(scripts))
+    settings = ["ui.enabled=false", "sql.shuffle.partitions=1", "sql.session.timeZone=UTC",
+                "driver.host=127.0.0.1", f"local.dir={folder}", "sql.codegen.wholeStage=false"]
+    with private_network():
+        text = run(home / "bin/spark-sql", "-S", "--master", "local[2]", "-f", "all.sql",
+                   *(f"--conf=spark.{setting}" for setting in settings), cwd=folder, timeout=900,
+                   env={**os.environ, "PATH": f"{home}/bin:{os.environ['PATH']}",
+                        "SPARK_LOCAL_IP": "127.0.0.1", "SPARK_LOCAL_HOSTNAME": "localhost"}).stdout
+    return [[line.split("\t") for line in part.splitlines()] for part in text.split("next\n")]
+
+
+@pytest.fixture(scope="module", params=[duckdb, spark])
+def answers(request, bucket, tmp_path_factory):
+    engine = request.param.__name__
+    by_period = ["--metrics", "ipc", "--resample", "5s", "--from", stamp(MIDNIGHT - 15),
+                 "--to", stamp(MIDNIGHT + 5)]
+    return request.param([emit(engine, bucket), emit(engine, bucket, *by_period)],
+                         tmp_path_factory.mktemp(engine))
+
+
+def test_the_engine_gives_postprocesses_averages(bucket, answers, tmp_path):
+    expected = {}
+    for host in HOSTS + ["real"]:
+        expected.update(averages(bucket, host, tmp_path, *metric_files(bucket)))
+    assert {key[0] for key in expected} == {*HOSTS, "real"} and len(expected) > 300
+    assert len({key[3] for key in expected if key[0] == ODD_HOST}) == 8  # two are empty by design
+
+    rows = [row for row in answers[0] if row[4] != "NULL"]
+    assert len(rows) == len(expected)
+    assert {tuple(row[:4]): float(row[4]) for row in rows} == \
+        pytest.approx(expected, rel=1e-9, abs=1e-12)
+    assert {row[5] for row in rows if row[3] == "rate"} == {ODD_UNIT}
+
+
+def test_each_period_has_the_average_of_its_own_intervals(bucket, answers, tmp_path):
+    expected = {(host, stamp(end)[:19].replace("T", " ")): value
+                for host in HOSTS[:3] for end in (MIDNIGHT - 10, MIDNIGHT + 5)
+                for value in averages(bucket, host, tmp_path, "--metrics", "ipc", "--from",
+                                      stamp(end - 5), "--to", stamp(end)).values()}
+    assert len(expected) == 6
+    assert {(row[0], row[3]): float(row[5]) for row in answers[1]} == \
+        pytest.approx(expected, rel=1e-9)
+
+
+def test_a_bucket_in_s3_gives_the_sql_of_its_copy(bucket, tmp_path):
+    with Minio(tmp_path / "store") as minio:
+        for path in bucket.glob("*/*/*/*"):
+            minio.client.put_object(Bucket=BUCKET, Key=f"p/{path.relative_to(bucket)}",
+                                    Body=path.read_bytes())
+        url = f"s3://{BUCKET}/p"
+        options = "--emit-sql", "duckdb", "--metrics", "ipc", "--to", stamp(2 * MIDNIGHT)
+        assert postprocess(*options, url, env=minio.environment()).stdout == \
+            postprocess(*options, bucket, "--sql-source", url).stdout
