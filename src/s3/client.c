@@ -1,15 +1,12 @@
 #include "s3/client.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "s3/backoff.h"
@@ -67,6 +64,15 @@ struct s3_client *s3_open(const char *bucket, struct error *err) {
         return self;
     s3_close(self);
     return NULL;
+}
+
+struct s3_client *s3_clone(const struct s3_client *self, struct error *err) {
+    struct s3_client *clone = s3_open(self->bucket, err);
+    if (clone) {
+        clone->credentials = self->credentials;
+        text_copy(clone->bucket_region, sizeof clone->bucket_region, self->bucket_region);
+    }
+    return clone;
 }
 
 void s3_close(struct s3_client *self) {
@@ -219,30 +225,6 @@ bool s3_download_to(struct s3_client *self, const char *key, int fd, struct erro
     return fetch(self,
                  &(struct operation){.key = key, .save_fd = &fd, .save_at = lseek(fd, 0, SEEK_CUR)},
                  err);
-}
-
-static int open_nameless_file(struct error *err) {
-    const char *folder = aws_variable("TMPDIR");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/countertop-XXXXXX", folder ? folder : P_tmpdir);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0) {
-        unlink(path);
-    } else {
-        error_errno(err, folder ? folder : P_tmpdir, "create a temporary file");
-        error_fix(err, "Set TMPDIR to a folder that can be written");
-    }
-    return fd;
-}
-
-int s3_download(struct s3_client *self, const char *key, struct error *err) {
-    set_place(self, key);
-    int fd = open_nameless_file(err);
-    if (fd >= 0 && fetch(self, &(struct operation){.key = key, .save_fd = &fd}, err) &&
-        (lseek(fd, 0, SEEK_SET) == 0 || error_errno(err, self->place, "read the temporary copy")))
-        return fd;
-    close_if_open(&fd);
-    return -1;
 }
 
 bool s3_upload(struct s3_client *self, const char *key, const struct s3_content *content,

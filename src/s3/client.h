@@ -9,6 +9,8 @@ struct s3_client;
 
 /* Sends nothing yet. */
 struct s3_client *s3_open(const char *bucket, struct error *err);
+/* Another client of the same bucket, which starts with the credentials and region found so far. */
+struct s3_client *s3_clone(const struct s3_client *self, struct error *err);
 void s3_close(struct s3_client *self); /* takes NULL */
 
 /* Each request does this itself. It lets a caller learn early that there are none. */
@@ -18,14 +20,11 @@ bool s3_find_credentials(struct s3_client *self, struct error *err);
 typedef bool s3_visitor(const char *key, uint64_t size, void *argument, struct error *err);
 
 /* Visits, in order and page by page, all below `prefix`/, or else the object called `prefix`. An
- * empty prefix is the whole bucket. Like s3_download, it retries passing faults a few times. */
+ * empty prefix is the whole bucket. Like a download, it retries passing faults a few times. */
 bool s3_list(struct s3_client *self, const char *prefix, s3_visitor *visit, void *argument,
              struct error *err);
 
-/* The object in a temporary file that has no name, positioned at its start; or -1. */
-int s3_download(struct s3_client *self, const char *key, struct error *err);
-
-/* Writes the object to a regular file, from its position on. A retry cuts the file back to there.
+/* Writes the object to a regular file, in place of all that follows its position.
  */
 bool s3_download_to(struct s3_client *self, const char *key, int fd, struct error *err);
 

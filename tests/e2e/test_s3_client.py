@@ -44,22 +44,28 @@ def test_a_url_may_name_one_object(aws, tmp_path):
 
 
 def test_a_busy_store_and_a_cut_download_are_retried(aws, tmp_path):
-    requests = []
+    seen = set()
 
-    def falter(request, answer):
-        requests.append(request.path)
+    def fail_each_once(request, answer):
         status, body, headers = answer()
-        if len(requests) == 2:
+        if request.path in seen:
+            return status, body, headers
+        seen.add(request.path)
+        if request.query:
             return 503, "", {}
-        if len(requests) == 7:
-            request.close_connection = True
-            return status, body[:20], {"Content-Length": len(body)}
-        return status, body, headers
+        request.close_connection = True
+        return status, body[:20], {"Content-Length": len(body)}
 
-    aws.interfere = falter
+    aws.interfere = fail_each_once
     read(aws, tmp_path)
-    assert requests[6] == requests[7] and requests[6].endswith(".zst")
     assert counted(tmp_path) == list(range(1, 9))
+
+
+def test_an_object_that_cannot_be_fetched_fails_the_run_by_name(aws, tmp_path):
+    name = list(aws.objects)[4].rpartition("/")[2]
+    aws.interfere = lambda request, answer: (403, "", {}) if name in request.path else answer()
+    assert f"{name}: HTTP 403" in read(aws, tmp_path, status=1).stderr
+    assert not list(tmp_path.glob("metric_out*"))
 
 
 @pytest.mark.parametrize("body, cause", [

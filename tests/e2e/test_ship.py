@@ -1,5 +1,6 @@
 """Uploading to S3, against a mock that enforces AWS's rules."""
 import os
+import random
 import shutil
 import signal
 import threading
@@ -188,6 +189,23 @@ def test_the_next_start_ships_what_a_kill_left_in_the_usual_spool(aws, tmp_path)
     aws.objects.clear()
     collect("--sources", "machine", "-t", "0.01", "-o", f"{URL}/", env=environment)
     assert in_bucket(aws)[0].rows == left.rows
+
+
+def test_kills_at_random_moments_leave_every_interval_in_the_bucket_once(aws, tmp_path):
+    chance, written = random.Random(6), set()
+    for _ in range(12):
+        with collecting_to(aws, tmp_path, "--rotate", "30ms") as running:
+            time.sleep(chance.uniform(0, 0.12))
+            for uploader in running.children():
+                os.kill(uploader, signal.SIGKILL)
+            running.stop(signal.SIGKILL, -signal.SIGKILL)
+        for path in still_open(tmp_path):
+            written.update(Recording(path).series("time"))
+    with collecting_to(aws, tmp_path) as running:
+        running.stop()
+    stored = [end for segment in in_bucket(aws) for end in segment.series("time")]
+    assert written and written < set(stored) and len(stored) == len(set(stored))
+    assert not os.listdir(tmp_path)
 
 
 def test_a_loss_to_the_spools_bound_is_reported_in_the_log_and_the_bucket(aws, tmp_path):

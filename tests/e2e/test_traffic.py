@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support.programs import collect, needs_root, program, run, wait_until
+from support.programs import collect, needs_root, postprocess, program, run, wait_until
 from support.recording import Recording
 from support.segments import collecting
 
@@ -128,6 +128,10 @@ def test_200_mb_show_in_their_class_and_other_traffic_does_not(lab, tmp_path):
     assert 200_000_000 < sent["s3"] < 204_000_000 and 50_000_000 < received["s3"] < 51_000_000
     assert sent["idle"] == received["idle"] == 0
     assert lab.totals("tx_packets")["s3"] > 200_000_000 / 1500
+
+    postprocess(lab.output, "--formats", "html", cwd=tmp_path)
+    page = (tmp_path / "metric_out.html").read_text()
+    assert "Traffic: s3" in page and "Traffic: idle" in page
 
 
 @needs_root

@@ -1,0 +1,121 @@
+#include "s3/download.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { LANES = 8 };
+
+/* Downloads every LANES-th key, each once the one before it has been received. */
+struct lane {
+    const string_list *keys;
+    size_t first;
+    struct s3_client *client;
+    int fd;
+    pthread_t thread;
+    bool started, busy;
+
+    sem_t may_fetch, fetched; /* whoever has waited for one of them owns what follows */
+    bool ended, succeeded;
+    struct error err;
+};
+
+static void wait_for(sem_t *semaphore) { (void)TEMP_FAILURE_RETRY(sem_wait(semaphore)); }
+
+static bool rewind_copy(struct lane *self, const char *key) {
+    return lseek(self->fd, 0, SEEK_SET) == 0 || error_errno(&self->err, key, "rewind its copy");
+}
+
+static bool fetch(struct lane *self, const char *key) {
+    return rewind_copy(self, key) && s3_download_to(self->client, key, self->fd, &self->err) &&
+           rewind_copy(self, key);
+}
+
+static void *run_lane(void *argument) {
+    struct lane *self = argument;
+    for (size_t index = self->first;; index += LANES) {
+        wait_for(&self->may_fetch);
+        if (self->ended)
+            return NULL;
+        self->succeeded = fetch(self, self->keys->items[index]);
+        sem_post(&self->fetched);
+    }
+}
+
+static int open_nameless_file(struct error *err) {
+    const char *named = getenv("TMPDIR"), *folder = named && *named ? named : P_tmpdir;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/countertop-XXXXXX", folder);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd >= 0) {
+        unlink(path);
+    } else {
+        error_errno(err, folder, "create a temporary file");
+        error_fix(err, "Set TMPDIR to a folder that can be written");
+    }
+    return fd;
+}
+
+/* lane_close is due whether or not this succeeds. */
+static bool lane_open(struct lane *self, const struct s3_client *client, const string_list *keys,
+                      size_t first, struct error *err) {
+    *self = (struct lane){.keys = keys, .first = first, .fd = -1};
+    sem_init(&self->may_fetch, 0, 1);
+    sem_init(&self->fetched, 0, 0);
+    if (!(self->client = s3_clone(client, err)) || (self->fd = open_nameless_file(err)) < 0)
+        return false;
+    if ((errno = pthread_create(&self->thread, NULL, run_lane, self)) != 0)
+        return error_errno(err, NULL, "start a thread");
+    self->started = self->busy = true;
+    return true;
+}
+
+static void lane_settle(struct lane *self) {
+    if (self->busy)
+        wait_for(&self->fetched);
+    self->busy = false;
+}
+
+static void lane_close(struct lane *self) {
+    if (self->started) {
+        lane_settle(self);
+        self->ended = true;
+        sem_post(&self->may_fetch);
+        pthread_join(self->thread, NULL);
+    }
+    s3_close(self->client);
+    close_if_open(&self->fd);
+}
+
+static bool lane_deliver(struct lane *self, size_t index, s3_receiver *receive, void *argument,
+                         struct error *err) {
+    lane_settle(self);
+    if (!self->succeeded)
+        *err = self->err;
+    if (!self->succeeded || !receive(index, self->fd, argument, err))
+        return false;
+    if ((self->busy = index + LANES < self->keys->count))
+        sem_post(&self->may_fetch);
+    return true;
+}
+
+bool s3_download_all(const struct s3_client *client, const string_list *keys, s3_receiver *receive,
+                     void *argument, struct error *err) {
+    struct lane lanes[LANES];
+    size_t opened = 0;
+    bool done = true;
+    for (; done && opened < LANES && opened < keys->count; opened++)
+        done = lane_open(&lanes[opened], client, keys, opened, err);
+    for (size_t index = 0; done && index < keys->count; index++)
+        done = lane_deliver(&lanes[index % LANES], index, receive, argument, err);
+    while (opened)
+        lane_close(&lanes[--opened]);
+    return done;
+}
