@@ -1,15 +1,12 @@
 #include "s3/download.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/nameless_file.h"
 
 enum { LANES = 8 };
 
@@ -47,20 +44,6 @@ static void *run_lane(void *argument) {
         self->succeeded = fetch(self, self->keys->items[index]);
         sem_post(&self->fetched);
     }
-}
-
-static int open_nameless_file(struct error *err) {
-    const char *named = getenv("TMPDIR"), *folder = named && *named ? named : P_tmpdir;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/countertop-XXXXXX", folder);
-    int fd = mkostemp(path, O_CLOEXEC);
-    if (fd >= 0) {
-        unlink(path);
-    } else {
-        error_errno(err, folder, "create a temporary file");
-        error_fix(err, "Set TMPDIR to a folder that can be written");
-    }
-    return fd;
 }
 
 /* lane_close is due whether or not this succeeds. */
