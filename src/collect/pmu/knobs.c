@@ -17,7 +17,7 @@
 /* A line for each change: the path, the old value and the new. /run is emptied at boot, just as the
  * settings are. */
 static const char journal[] = "run/countertop.settings";
-enum { LONGEST_JOURNAL = 1 << 20 };
+enum { LONGEST_JOURNAL = 1 << 18 };
 
 static bool write_knob(int root_fd, const char *path, int64_t value) {
     char text[32];
@@ -54,14 +54,13 @@ static bool undo_line(int root_fd, const char *line, bool left_behind) {
 
 /* The journal stays if something could not be restored. */
 static void undo(struct knobs *self, bool left_behind) {
-    struct buffer text = {0};
-    struct error err;
-    bool undone = read_file(self->root_fd, journal, LONGEST_JOURNAL, &text, &err);
+    static char text[LONGEST_JOURNAL]; /* this must work when memory has run out */
+    bool undone = reread_file(self->journal_fd, text, sizeof text);
     if (!undone)
-        log_error_as_warning(&err);
-    for (const char *line = buffer_text(&text); *line; line = next_line(line))
+        log_warning("/%s: cannot read the settings to restore: %s", journal, strerror(errno));
+    for (const char *line = text; *line; line = next_line(line))
         undone &= undo_line(self->root_fd, line, left_behind);
-    buffer_free(&text);
+
     if (undone)
         unlinkat(self->root_fd, journal, 0);
     close_if_open(&self->journal_fd);
