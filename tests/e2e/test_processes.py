@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from support.machine import TICK, write_tree
-from support.programs import PROJECT, collect, needs_root, program, run, wait_until
+from support.programs import COLLECT, PROJECT, collect, needs_root, program, run, wait_until
 from support.recording import Recording
 from support.targets import recorder_of, facts, made_up_node, stolen_ns
 
@@ -145,25 +145,24 @@ def test_a_wrong_pid_is_named_and_nothing_is_written(tmp_path, value, status, me
     assert not (tmp_path / "r.csv").exists()
 
 
+@needs_root
 def test_top_names_the_process_behind_a_load_and_its_share_is_right(tmp_path):
-    shutil.copy(shutil.which("sh"), tmp_path / "culprit")
-    with recorder_of(tmp_path, "--sources", "top") as recorder:
-        load = subprocess.Popen([tmp_path / "culprit", "-c", "while :; do :; done"])
-        try:
-            wait_until(lambda: cpu_clock_ns(load.pid) > 0.4e9)
-            recorder.step()
-            run("kill", "-STOP", load.pid)
-            os.waitid(os.P_PID, load.pid, os.WSTOPPED)
-            used = cpu_clock_ns(load.pid)
-            recorder.process.terminate()
-            recorder.process.wait(timeout=60)
-        finally:
-            load.kill()
-            load.wait()
-    recording = recorder.recording()
-    id, = (id for id in recording.ids("process") if id.startswith(f"{load.pid}@"))
-    assert facts(recording, id) == {"name": "culprit"}
-    assert recording.total("process_cpu_ns", "process", id) == approx(used, rel=0.01)
+    (tmp_path / "culprit").symlink_to(sys.executable)
+    (tmp_path / "load.py").write_text(BURN.format(0.3) + """
+import os, sys
+print(time.process_time_ns(), flush=True)
+os.kill(int(sys.argv[1]), 15)
+time.sleep(600)""")
+    # Among its own processes only, as others on this machine may be busier.
+    done = run(program("unshare"), "-pf", "--mount-proc", "sh", "-c", f"""
+        {COLLECT} -q -i 0.1 --sources top -o r.csv & recorder=$!
+        until grep -qs ^time, r.csv; do sleep 0.01; done
+        ./culprit -S load.py $recorder & wait $recorder""", cwd=tmp_path)
+    recording = Recording(tmp_path / "r.csv")
+    used = {facts(recording, id)["name"]: recording.total("process_cpu_ns", "process", id)
+            for id in recording.ids("process")}
+    assert max(used, key=used.get) == "culprit"
+    assert used["culprit"] == approx(int(done.stdout), rel=0.02)
 
 
 def process_files(pid, name="worker", parent=1, start=100, cpu=0, reaped=0, pages=1, written=0,

@@ -126,43 +126,71 @@ int main(void) {
     __asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(turns) : : "cc");
 }"""
 
-DISK_MODULES = "virtio_ring virtio virtio_mmio virtio_blk"
-GUEST_SCRIPT = f"""
-for module in {DISK_MODULES}; do [ ! -e /$module.ko ] || insmod /$module.ko; done
-cd /sys/fs/cgroup
-echo +cpu +memory +io +pids >cgroup.subtree_control
-mkdir counted greedy doomed
-echo 5000 20000 >counted/cpu.max
-echo 8M | tee greedy/memory.max >doomed/memory.max
-inside() (exec sh -c 'echo $$ >$0/cgroup.procs; exec "$@"' "$@")
-
-collect -q -i 1h -o /out/r.csv --sources perf --events instructions --all-user \
-    --cgroup /counted,/greedy,/doomed &
-collector=$!
-until grep -qs ^time, /out/r.csv; do sleep 0.05; done
-loop & inside counted loop; wait $!
-inside greedy dd if=/dev/zero of=/dev/vda bs=64k count=32 oflag=direct
-inside greedy dd if=/dev/vda of=/dev/null bs=64k count=16 iflag=direct
-inside greedy dd if=/dev/zero of=/tmp/held bs=1M count=2
-for victim in greedy doomed; do inside $victim dd if=/dev/zero of=/dev/null bs=16M count=1 || true; done
-sleep 0.1; rmdir doomed
-sleep 3
-kill $collector; wait $collector
-cp counted/cpu.stat counted/cpu.pressure greedy/memory.current greedy/memory.events /out
+DISK_MODULES = ("virtio_ring", "virtio", "virtio_mmio", "virtio_blk")
+GUEST_PRELUDE = "".join(f"[ ! -e /{name}.ko ] || insmod /{name}.ko\n" for name in DISK_MODULES) + """
+inside() (exec sh -c 'for file in $0/cgroup.procs */$0/cgroup.procs; do
+    [ ! -e $file ] || echo $$ >$file; done; exec "$@"' "$@")
+start() {
+    collect -q -i 1h -o /out/r.csv --sources perf --events instructions --all-user --cgroup $1 &
+    collector=$!
+    until grep -qs ^time, /out/r.csv; do sleep 0.05; done
+}
+stop() { kill $collector; wait $collector; }
+use_disk() {
+    inside $1 dd if=/dev/zero of=/dev/vda bs=64k count=32 oflag=direct
+    inside $1 dd if=/dev/vda of=/dev/null bs=64k count=16 iflag=direct
+}
+overeat() { ! inside $1 dd if=/dev/zero of=/dev/null bs=16M count=1; }
 """
 
 
-def test_cgroup_v2_and_a_cgroups_instructions_are_read_from_a_real_kernel(tmp_path):
-    (tmp_path / "loop.c").write_text(COUNTED_LOOP)
-    with open(tmp_path / "disk", "w") as disk:
-        disk.truncate(8 << 20)
+def in_guest(folder, script):
+    """An Arm guest with a counting PMU, a disk, and `loop`, which runs 40 million instructions."""
+    (folder / "loop.c").write_text(COUNTED_LOOP)
+    (folder / "disk").write_bytes(bytes(4 << 20))
     kernel = guest.kernel_package("arm64", "6.1")
-    files = {module.name: module for name in DISK_MODULES.split()
-             for module in kernel.rglob(f"{name}.ko")}
-    files["bin/loop"] = guest.compile_static(tmp_path / "loop.c", tmp_path / "loop")
-    out = guest.boot(tmp_path, GUEST_SCRIPT, files, qemu_options=[
-        "-drive", f"file={tmp_path}/disk,if=none,format=raw,id=disk",
+    files = {module.name: module for name in DISK_MODULES for module in kernel.rglob(f"{name}.ko")}
+    files["bin/loop"] = guest.compile_static(folder / "loop.c", folder / "loop")
+    return guest.boot(folder, GUEST_PRELUDE + script, files, qemu_options=[
+        "-drive", f"file={folder}/disk,if=none,format=raw,id=disk",
         "-device", "virtio-blk-device,drive=disk"]).out
+
+
+def test_cgroup_v1_with_its_own_perf_event_hierarchy_is_read_from_a_real_kernel(tmp_path):
+    out = in_guest(tmp_path, """
+        mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup
+        for name in cpuacct memory blkio perf_event; do
+            mkdir $name; mount -t cgroup -o $name none $name; mkdir $name/job $name/free
+        done
+        echo 8M >memory/job/memory.limit_in_bytes
+        echo $(cat /sys/block/vda/dev) 1000000 |
+            tee blkio/job/blkio.throttle.read_iops_device >blkio/job/blkio.throttle.write_iops_device
+        start /job,/free
+        loop & inside job loop; wait $!
+        use_disk job; use_disk free; overeat job
+        stop; cp cpuacct/job/cpuacct.usage /out""")
+    job, free = (Recording(out / "r.csv").select("cgroup", id)[0] for id in ("/job", "/free"))
+    assert free["cgroup_write_bytes"] in (None, 32 << 16)  # uncounted in some kernels, but never 0
+    assert 40e6 < job["instructions"] < 40.4e6
+    assert job["cgroup_cpu_ns"] == int((out / "cpuacct.usage").read_text()) > 40e6
+    assert (job["cgroup_write_bytes"], job["cgroup_reads"]) == (32 << 16, 16)
+    assert (job["cgroup_memory_limit_bytes"], job["cgroup_oom_kills"]) == (8 << 20, 1)
+
+
+def test_cgroup_v2_and_a_cgroups_instructions_are_read_from_a_real_kernel(tmp_path):
+    out = in_guest(tmp_path, """
+        cd /sys/fs/cgroup
+        echo +cpu +memory +io +pids >cgroup.subtree_control
+        mkdir counted greedy doomed
+        echo 5000 20000 >counted/cpu.max
+        echo 8M | tee greedy/memory.max >doomed/memory.max
+        start /counted,/greedy,/doomed
+        loop & inside counted loop; wait $!
+        use_disk greedy; inside greedy dd if=/dev/zero of=/tmp/held bs=1M count=2
+        overeat greedy; overeat doomed; sleep 0.1; rmdir doomed
+        sleep 3  # for the kernel to flush its statistics
+        stop; cp counted/cpu.stat counted/cpu.pressure greedy/memory.current greedy/memory.events /out
+        """)
     counted, greedy, doomed = (Recording(out / "r.csv").select("cgroup", id)[0]
                                for id in ("/counted", "/greedy", "/doomed"))
 

@@ -184,9 +184,9 @@ void cgroup_file_parse(size_t file, const char *text, int root_fd, struct cgroup
         for (size_t i = 0; i < IO_FIELD_COUNT; i++)
             put(values, CGROUP_READ + i, sums.of[i]);
     } else {
-        /* Newer kernels count nothing here until some cgroup has a limit on the device. */
+        /* Some kernels count nothing here unless there is a limit, and show zeros or no device. */
         struct io_sums sums = cgroup_io_parse_v1(text, root_fd);
-        values->io_unsure = !sums.any_device;
+        values->io_unsure = !sums.of[IO_READ] && !sums.of[IO_WRITTEN];
         put(values, layout == IO_V1_BYTES ? CGROUP_READ : CGROUP_READS, sums.of[IO_READ]);
         put(values, layout == IO_V1_BYTES ? CGROUP_WRITTEN : CGROUP_WRITES, sums.of[IO_WRITTEN]);
     }

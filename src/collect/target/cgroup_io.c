@@ -34,7 +34,6 @@ static bool take_device(struct tally *self, const char *word) {
     if (!scan_unsigned(&at, &major) || *at++ != ':' || !scan_unsigned(&at, &minor) || *at)
         return false;
     self->stacked = is_stacked(self->root_fd, major, word);
-    self->disks.any_device = true;
     return true;
 }
 

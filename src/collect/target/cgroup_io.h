@@ -7,7 +7,6 @@ enum io_field { IO_READ, IO_WRITTEN, IO_READS, IO_WRITES, IO_FIELD_COUNT };
 
 struct io_sums {
     uint64_t of[IO_FIELD_COUNT];
-    bool any_device;
 };
 
 /* v2's io.stat. */
