@@ -203,7 +203,7 @@ def test_the_summary_agrees_with_the_kernels_own_delays(live, tmp_path):
 def test_check_gives_each_signal_a_verdict(live):
     listed = collect("--list", "--sources", "sched").stdout.partition("\nsched")[2]
     signals = [line.split()[0] for line in itertools.takewhile(
-        lambda line: line.startswith(" "), listed.splitlines()[1:])]
+        lambda line: line.startswith("    "), listed.splitlines()[1:])]
     assert {"switch", "util_avg_cgroup", "load_balance", "summary"} < set(signals)
     printed = collect("--check").stdout
     for signal in signals:
@@ -218,6 +218,21 @@ def test_without_capabilities_events_fail_and_the_summary_is_skipped(live, tmp_p
     assert not list(tmp_path.glob("*.csv"))
     run(*powerless, "--sched=summary", cwd=tmp_path)
     assert "CAP_BPF" in Recording(tmp_path / "perfstat.csv").skipped()["sched:summary"]
+
+
+def test_two_capabilities_are_enough(live, tmp_path):
+    run(program("setpriv"), "--bounding-set=-all,+bpf,+perfmon", "--inh-caps=-all",
+        shutil.copy(COLLECT, tmp_path), "--sources", "cpu", "--sched=default,summary", "--app",
+        "sleep 0.01", cwd=tmp_path)
+    assert Events(tmp_path / "perfstat.sched.csv").of("wakeup")
+    assert Recording(tmp_path / "perfstat.csv").total("sched_delays") > 0
+
+
+def test_a_file_that_is_being_written_is_not_replaced(live, tmp_path):
+    (tmp_path / "perfstat.csv").write_text("earlier")
+    said = collect("--sources", "cpu", "--sched=switch", "--sched-output", "./perfstat.csv", "-t",
+                   0.05, status=1, cwd=tmp_path).stderr
+    assert "writing to it" in said and (tmp_path / "perfstat.csv.old").read_text() == "earlier"
 
 
 def test_a_planted_link_is_not_followed(live, tmp_path):

@@ -4,15 +4,14 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/bpf/event_text.h"
+#include "collect/output_file.h"
 #include "collect/privileges.h"
 #include "recording/sched_format.h"
 #include "recording/writer.h"
@@ -159,21 +158,6 @@ static void *write_events(void *state) {
     return NULL;
 }
 
-/* The recording's lock has already kept out a second collect with the same output. */
-static bool create(struct event_file *self, struct error *err) {
-    char old[PATH_MAX + sizeof ".old"];
-    struct stat found;
-    snprintf(old, sizeof old, "%s.old", self->path);
-    if (lstat(self->path, &found) == 0 && S_ISREG(found.st_mode) && rename(self->path, old) != 0)
-        return error_errno(err, old, "keep the earlier events there");
-    if ((self->fd = open(self->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)) < 0) {
-        error_errno(err, self->path, "create");
-        return error_fix(err, "Choose another place with --sched-output");
-    }
-    hand_to_sudo_user(self->fd);
-    return true;
-}
-
 static bool begin(struct event_file *self, struct context *context,
                   const struct sched_request *request, const struct verdicts *verdicts,
                   struct error *err) {
@@ -214,7 +198,8 @@ struct event_file *event_file_start(const char *path, struct context *context,
                                 .most_bytes = request->most_bytes,
                                 .tracer = tracer,
                                 .text.cpu_count = tracer_cpu_count(tracer)};
-    if (create(self, err) && begin(self, context, request, verdicts, err))
+    if ((self->fd = output_file_create(path, "--sched-output", err)) >= 0 &&
+        begin(self, context, request, verdicts, err))
         return self;
     event_file_close(self);
     return NULL;

@@ -1,5 +1,6 @@
 #include "collect/bpf/request.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/scan.h"
@@ -58,6 +59,13 @@ static const struct {
     {"cpu_idle", SIGNAL(IDLE) | SIGNAL(IDLE_MISS)},
     {"cpu_freq", SIGNAL(FREQUENCY)},
 };
+
+void signals_print_sets(void) {
+    enum { SETS_A_LINE = 7 };
+    for (size_t i = 0; i < COUNT_OF(groups); i++)
+        printf("%s%s", !i ? "  sets: " : i % SETS_A_LINE ? " " : "\n        ", groups[i].name);
+    putchar('\n');
+}
 
 static bool add_signal(const char *name, void *target, struct error *err) {
     signal_set *set = target;

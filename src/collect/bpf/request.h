@@ -17,6 +17,9 @@ struct signal_info {
 };
 extern const struct signal_info signal_infos[SIGNAL_COUNT];
 
+/* Prints the names that stand for several signals, or for one under another name. */
+void signals_print_sets(void);
+
 static inline bool signals_have(signal_set set, size_t signal) { return set >> signal & 1; }
 
 enum { SMALLEST_RING = 1 << 16 }; /* the largest size of a page */

@@ -168,6 +168,8 @@ static void sched_explain(const void *state) {
     for (size_t signal = 0; signal < SIGNAL_COUNT; signal++)
         if (signals_have(shown, signal))
             printf("    %-21s%s\n", signal_infos[signal].name, signal_infos[signal].about);
+    if (!self->context->checking)
+        signals_print_sets();
 }
 
 static bool sched_start(void *state, struct rows *rows, struct error *err) {
