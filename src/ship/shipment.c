@@ -64,14 +64,17 @@ static bool send_one(struct shipment *self, const struct segment_name *name, str
 bool shipment_send(struct shipment *self, struct error *err) {
     if (!segment_folder_list(self->folder_fd, self->folder, &self->list, err))
         return false;
-    size_t count = self->list.count, first = self->first;
-    self->first = 0;
+    /* A refusal may be of one segment alone, which must not hold up the others for ever. */
+    size_t count = self->list.count, first = 0;
+    while (first < count && self->list.items[first].name.start_ns < self->resume_ns)
+        first++;
+    self->resume_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        if (send_one(self, &self->list.items[(first + i) % count].name, err))
+        const struct segment_name *name = &self->list.items[(first + i) % count].name;
+        if (send_one(self, name, err))
             continue;
-        /* A refusal may be of this segment alone, which must not hold up the others for ever. */
         if (err->number != EAGAIN)
-            self->first = first + 1;
+            self->resume_ns = name->start_ns + 1;
         return false;
     }
     return true;

@@ -11,7 +11,7 @@ struct shipment {
     struct s3_client *client;
 
     segment_list list;
-    size_t first;         /* where the next round begins */
+    int64_t resume_ns;    /* the next round begins with the first segment from this time on */
     string_list unusable; /* segments that were warned of, and stay where they are */
     uint64_t uploaded;
 };

@@ -213,10 +213,10 @@ def test_a_loss_to_the_spools_bound_is_reported_in_the_log_and_the_bucket(aws, t
     with collecting_to(aws, tmp_path, "--keep", "20K", "--rotate", "1B") as running:
         running.wait_for_log("the spool's bound has cost")
         aws.interfere = lambda request, answer: answer()
+        wait_until(lambda: any("the spool's bound has cost" in text
+                               for segment in in_bucket(aws) for _, text in segment.lines("mark")))
         running.stop(status=1)
         assert "Raise --keep" in running.log()
-    assert any("the spool's bound has cost" in text
-               for segment in in_bucket(aws) for _, text in segment.lines("mark"))
 
 
 def test_a_collect_without_its_uploader_says_so_at_once(aws, tmp_path):
