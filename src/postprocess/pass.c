@@ -51,15 +51,16 @@ static bool grow_tally(struct pass *self, const struct plan *plan, struct error 
 static bool add_scope(struct pass *self, const struct plan *plan, const struct batch *batch,
                       struct error *err) {
     const struct block *block = &self->block.block;
-    if (!block_evaluate(&self->block, plan, self->run->recording, batch, err))
+    bool summarises = !self->run->job->follow;
+    if ((summarises && !grow_tally(self, plan, err)) ||
+        !block_evaluate(&self->block, plan, self->run->recording, batch, err))
         return false;
     if (block->row_count == 0)
         return true;
     struct tally *tally = &self->tallies[plan->metrics.scope];
     self->value_count += block->row_count * plan->metrics.count;
     tally->condensing = self->value_count > MOST_EXACT_VALUES;
-    if (!self->run->job->follow &&
-        !(grow_tally(self, plan, err) && tally_add(tally, &self->block, err)))
+    if (summarises && !tally_add(tally, &self->block, err))
         return false;
     ARRAY_EACH (open, &self->outputs)
         if (open->output->block && !open->output->block(open->state, block, err))

@@ -141,6 +141,8 @@ def without_column(name):
     (times("%Y-%m-%d %H:%M"), "times were rounded"),
     (lambda text: resave(text, numbers(lambda value: f"{value:.5E}")), "seem to have been rounded"),
     (lambda text: re.sub(r"(?m),+$", "", text), "the rest count as not measured"),
+    (lambda text: re.sub(r"(?ms)^2026.*\n(?=# end)", lambda rows: "".join(sorted(
+        rows[0].splitlines(True), key=lambda row: row.split(",")[2])), text), "times run backwards"),
 ])
 def test_what_survived_is_used_and_what_was_lost_is_named(tmp_path, original, change, warning):
     text, files = original

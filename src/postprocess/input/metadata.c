@@ -118,7 +118,7 @@ static bool take_entity(struct metadata *self, struct error *err) {
 static bool take_mark(struct metadata *self, struct error *err) {
     int64_t time_ns;
     return cell_time(value(self, 1), self->recording->start_ns, &time_ns, err) &&
-           keep(self, self->recording->marks.count, MOST_REMARKS, err) &&
+           keep(self, self->recording->marks.count, MOST_MARKS, err) &&
            (time_ns == TIME_UNKNOWN ||
             recording_add_mark(self->recording, time_ns, rest(self, 2)) || error_no_memory(err));
 }

@@ -4,7 +4,12 @@
 #include "postprocess/input/fields.h"
 #include "postprocess/input/recording.h"
 
-enum { MOST_REMARKS = 20000, MOST_ATTRIBUTES = 64, MOST_METADATA_BYTES = 64 << 20 };
+enum {
+    MOST_REMARKS = 20000,
+    MOST_MARKS = 100000,
+    MOST_ATTRIBUTES = 64,
+    MOST_METADATA_BYTES = 64 << 20
+};
 
 /* Start with `recording` set, and `declared` from recording_init. */
 struct metadata {

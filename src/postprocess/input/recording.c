@@ -164,9 +164,14 @@ const char *recording_fact(const struct recording *self, const char *key) {
 }
 
 bool recording_add_mark(struct recording *self, int64_t time_ns, const char *text) {
-    size_t place = self->marks.count;
-    while (place > 0 && self->marks.items[place - 1].time_ns > time_ns)
-        place--;
+    size_t place = 0;
+    for (size_t end = self->marks.count; place < end;) {
+        size_t middle = (place + end) / 2;
+        if (self->marks.items[middle].time_ns > time_ns)
+            end = middle;
+        else
+            place = middle + 1;
+    }
     for (size_t i = place; i > 0 && self->marks.items[i - 1].time_ns == time_ns; i--)
         if (strcmp(self->marks.items[i - 1].text, text) == 0)
             return true;

@@ -9,11 +9,12 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/nameless_file.h"
 #include "base/text.h"
 #include "postprocess/interrupt.h"
 #include "postprocess/progress.h"
 #include "recording/segment_name.h"
-#include "s3/client.h"
+#include "s3/download.h"
 
 enum { MOST_FOLDER_DEPTH = 16 };
 
@@ -46,55 +47,27 @@ static bool is_passed_over(const char *path) {
     return name[0] == '.' || !name[0] || text_ends_with(name, ".old");
 }
 
-static bool refuse_spool(const char *action, struct error *err) {
-    error_errno(err, "a temporary file", action);
-    return error_fix(err, "Set TMPDIR to a folder with room for the input");
-}
-
-static bool open_spool(struct files *self, struct error *err) {
-    const char *folder = getenv("TMPDIR");
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/countertop-XXXXXX", folder && *folder ? folder : "/tmp");
-    if ((self->spool = mkostemp(path, O_CLOEXEC)) < 0)
-        return refuse_spool("create it", err);
-    unlink(path);
-    return true;
-}
-
-/* A file whose content is what is next written to the spool. */
-static struct input_file *add_spooled(struct files *self, const char *name, bool was_found,
-                                      struct error *err) {
-    if (self->spool < 0 && !open_spool(self, err))
-        return NULL;
+static bool add_copy(struct files *self, const char *name, bool was_found, int fd,
+                     struct error *err) {
     struct input_file *file = add_file(self, name, was_found, err);
-    if (file) {
-        file->is_spooled = true;
-        file->offset = self->spool_size;
-    }
-    return file;
-}
-
-static bool end_spooled(struct files *self, struct input_file *file, struct error *err) {
-    off_t end = lseek(self->spool, 0, SEEK_CUR);
-    if (end < 0)
-        return refuse_spool("write it", err);
-    self->spool_size = (uint64_t)end;
-    file->size = self->spool_size - file->offset;
-    return true;
-}
-
-static bool add_pipe(struct files *self, const char *name, int fd, struct error *err) {
-    struct input_file *file = add_spooled(self, name, false, err);
+    if (!file || (self->spool < 0 && (self->spool = open_nameless_file(err)) < 0))
+        return false;
+    file->is_spooled = true;
+    file->offset = self->spool_size;
     char bytes[64 * 1024];
-    for (ssize_t got; file && (got = read(fd, bytes, sizeof bytes)) != 0;) {
+    for (ssize_t got; (got = read(fd, bytes, sizeof bytes)) != 0;) {
         if (!interrupt_check(err))
             return false;
         if (got < 0)
             return error_errno(err, name, "read it");
-        if (!write_all(self->spool, bytes, (size_t)got))
-            return refuse_spool("write it", err);
+        if (!write_all(self->spool, bytes, (size_t)got)) {
+            error_errno(err, name, "keep a copy of it");
+            return error_fix(err, "Set TMPDIR to a folder with room for the input");
+        }
+        file->size += (uint64_t)got;
     }
-    return file && end_spooled(self, file, err);
+    self->spool_size += file->size;
+    return true;
 }
 
 static bool add_regular(struct files *self, const char *path, bool was_found,
@@ -134,7 +107,9 @@ static bool add_folder(struct files *self, const char *folder, size_t depth, str
 
 struct listing {
     struct files *files;
+    struct s3_location location;
     string_list keys;
+    struct progress progress;
 };
 
 static bool take_key(const char *key, uint64_t size, void *argument, struct error *err) {
@@ -144,24 +119,23 @@ static bool take_key(const char *key, uint64_t size, void *argument, struct erro
            string_list_add(&listing->keys, key) || error_no_memory(err);
 }
 
+static bool take_object(size_t index, int fd, void *argument, struct error *err) {
+    struct listing *listing = argument;
+    const char *key = listing->keys.items[index];
+    char name[sizeof listing->location + sizeof "s3:///"];
+    snprintf(name, sizeof name, "s3://%s/%s", listing->location.bucket, key);
+    progress_update(&listing->progress, (double)index / (double)listing->keys.count);
+    return add_copy(listing->files, name, strcmp(key, listing->location.key) != 0, fd, err);
+}
+
 static bool add_bucket(struct files *self, const char *url, struct error *err) {
-    struct s3_location location;
-    struct listing listing = {.files = self};
+    struct listing listing = {.files = self, .progress = progress_start("downloading")};
     struct s3_client *client = NULL;
-    bool done = s3_location_parse(url, &location, err) &&
-                (client = s3_open(location.bucket, err)) &&
-                s3_list(client, location.key, take_key, &listing, err);
-    struct progress progress = progress_start("downloading");
-    for (size_t i = 0; done && i < listing.keys.count; i++) {
-        const char *key = listing.keys.items[i];
-        char name[sizeof location + sizeof "s3:///"];
-        snprintf(name, sizeof name, "s3://%s/%s", location.bucket, key);
-        struct input_file *file = add_spooled(self, name, strcmp(key, location.key) != 0, err);
-        done = file && interrupt_check(err) && s3_download_to(client, key, self->spool, err) &&
-               end_spooled(self, file, err);
-        progress_update(&progress, (double)i / (double)listing.keys.count);
-    }
-    progress_end(&progress);
+    bool done = s3_location_parse(url, &listing.location, err) &&
+                (client = s3_open(listing.location.bucket, err)) &&
+                s3_list(client, listing.location.key, take_key, &listing, err) &&
+                s3_download_all(client, &listing.keys, take_object, &listing, err);
+    progress_end(&listing.progress);
     s3_close(client);
     string_list_free(&listing.keys);
     return done;
@@ -181,7 +155,7 @@ static bool add_path(struct files *self, const char *path, struct error *err) {
     if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode))
         return error_set(err, path, "this is a device, and not a recording");
     int fd = open_to_read(AT_FDCWD, path);
-    bool done = fd >= 0 ? add_pipe(self, path, fd, err) : error_errno(err, path, "open it");
+    bool done = fd >= 0 ? add_copy(self, path, false, fd, err) : error_errno(err, path, "open it");
     close_if_open(&fd);
     return done;
 }
@@ -190,7 +164,7 @@ static bool add_operand(struct files *self, const char *operand, struct error *e
     if (self->job->follow)
         return add_file(self, operand, false, err) != NULL;
     if (strcmp(operand, "-") == 0)
-        return add_pipe(self, STANDARD_INPUT_NAME, STDIN_FILENO, err);
+        return add_copy(self, STANDARD_INPUT_NAME, false, STDIN_FILENO, err);
     return s3_is_url(operand) ? add_bucket(self, operand, err) : add_path(self, operand, err);
 }
 

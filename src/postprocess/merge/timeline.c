@@ -112,6 +112,11 @@ static bool overlaps(const struct previous *previous, const struct cursor *curso
             time_between(previous, cursor) < -(double)(half_ns < JITTER_NS ? half_ns : JITTER_NS));
 }
 
+static bool runs_backwards(const struct previous *previous, const struct cursor *cursor) {
+    return previous->part == cursor->part && cursor->place_ns != TIME_UNKNOWN &&
+           cursor->place_ns < previous->place_ns;
+}
+
 /* A merged file has no boot ids, but its uptime shows a boot since the previous interval. */
 static bool follows_reboot(const struct previous *previous, const struct cursor *cursor) {
     if (recording_fact(&cursor->reader.recording, "boot_id") &&
@@ -151,6 +156,12 @@ static bool take_interval(struct timeline *self, struct cursor *cursor, struct b
         self->pass.overlaps++;
         return true;
     }
+    if (runs_backwards(&self->pass.merged, cursor) &&
+        !recording_add_doubt(&self->recording,
+                             "%s: its times run backwards, as if the clock was set back or rows "
+                             "were sorted or pasted twice; all are counted, in the file's order",
+                             cursor->part->file->name))
+        return error_no_memory(err);
     self->pass.merged = (struct previous){cursor->part, cursor->moment, cursor->place_ns};
     int64_t time_ns = cursor->interval->time_ns;
     if (!range_is_everything(&self->range)) {

@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 
-enum { NUMBER_ROOM = 40 };
+enum { NUMBER_ROOM = 32 };
 
 /* Needs NUMBER_ROOM bytes, though the text is shorter. Writes no NUL; returns the end. */
 char *write_number(char *out, double value);

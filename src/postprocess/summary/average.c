@@ -4,7 +4,7 @@
 
 #include "postprocess/parallel.h"
 
-enum { GATHERED_ROWS = 256 };
+enum { GATHERED_ROWS = 256, USUAL_INPUTS = 64 };
 
 /* Where lengths are unknown or zero, gauges weigh the same. */
 static double weight_of(double seconds) { return seconds > 0 ? seconds : 1e-9; }
@@ -19,18 +19,41 @@ static size_t keep_held(const double *values, const size_t *rows, size_t count, 
     return kept_count;
 }
 
-static void add_rows(const struct plan *plan, const struct basis *basis,
-                     const double *const *inputs, const size_t *rows, size_t count, double *sums) {
+static double sum_of(double sum, const double *values, const size_t *rows, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        sum += values[rows[i]];
+    return sum;
+}
+
+/* The usual case needs no search for empty cells: counters only, whose sums show if one was empty.
+ */
+static bool add_whole_rows(const struct plan *plan, const struct basis *basis,
+                           const double *const *inputs, const size_t *rows, size_t count,
+                           double *sums) {
+    double totals[USUAL_INPUTS];
+    for (size_t k = 0; k < basis->inputs.count; k++) {
+        size_t input = basis->inputs.items[k];
+        if (k == USUAL_INPUTS || plan->inputs.items[input].is_gauge ||
+            isnan(totals[k] = sum_of(sums[BASIS_EXTRA_SUMS + k], inputs[input], rows, count)))
+            return false;
+    }
+    for (size_t k = 0; k < basis->inputs.count; k++)
+        sums[BASIS_EXTRA_SUMS + k] = totals[k];
+    sums[BASIS_ROWS] += (double)count;
+    return true;
+}
+
+static void add_held_rows(const struct plan *plan, const struct basis *basis,
+                          const double *const *inputs, const size_t *rows, size_t count,
+                          double *sums) {
     size_t kept[GATHERED_ROWS];
-    bool has_gauge = false;
     ARRAY_EACH (input, &basis->inputs) {
         count = keep_held(inputs[*input], rows, count, kept);
         rows = kept;
-        has_gauge |= plan->inputs.items[*input].is_gauge;
     }
     const double *seconds = inputs[0];
     sums[BASIS_ROWS] += (double)count;
-    for (size_t i = 0; has_gauge && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         sums[BASIS_WEIGHT] += weight_of(seconds[rows[i]]);
     for (size_t k = 0; k < basis->inputs.count; k++) {
         const double *values = inputs[basis->inputs.items[k]];
@@ -39,8 +62,7 @@ static void add_rows(const struct plan *plan, const struct basis *basis,
             for (size_t i = 0; i < count; i++)
                 sum += values[rows[i]] * weight_of(seconds[rows[i]]);
         else
-            for (size_t i = 0; i < count; i++)
-                sum += values[rows[i]];
+            sum = sum_of(sum, values, rows, count);
         sums[BASIS_EXTRA_SUMS + k] = sum;
     }
 }
@@ -48,10 +70,12 @@ static void add_rows(const struct plan *plan, const struct basis *basis,
 void average_add(const struct plan *plan, size_t basis, const double *const *inputs,
                  const size_t *rows, size_t count, double *sums) {
     const struct basis *own = &plan->bases.items[basis];
+    if (add_whole_rows(plan, own, inputs, rows, count, sums + own->first_sum))
+        return;
     for (size_t slice = 0; slice < slice_count(count, GATHERED_ROWS); slice++) {
         size_t first = slice * GATHERED_ROWS;
-        add_rows(plan, own, inputs, rows + first, slice_end(count, GATHERED_ROWS, slice) - first,
-                 sums + own->first_sum);
+        add_held_rows(plan, own, inputs, rows + first,
+                      slice_end(count, GATHERED_ROWS, slice) - first, sums + own->first_sum);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "postprocess/summary/buckets.h"
 
 /* Chunks grow with the series, so that neither a short one nor a long one wastes much. */
-enum { SMALLEST_CHUNK = 4, LARGEST_CHUNK = 2048, SAMPLE_SIZE = 1024, SAMPLE_MARGIN = 48 };
+enum { SMALLEST_CHUNK = 4, LARGEST_CHUNK = 2048, SAMPLE_SIZE = 1024 };
 
 struct chunk {
     struct chunk *older;
@@ -90,12 +90,15 @@ static double select_rank(double *values, size_t count, size_t rank) {
 
 /* A value that is almost surely under the percentile, yet above most of the series. */
 static double likely_floor(const struct distribution *self, double fraction) {
-    size_t step = self->count / SAMPLE_SIZE, taken = 0, at = 0;
-    double sample[SAMPLE_SIZE], rank = fraction * SAMPLE_SIZE - SAMPLE_MARGIN;
-    if (step < 4 || rank < 0)
+    size_t size = self->count / 8 < SAMPLE_SIZE ? self->count / 8 : SAMPLE_SIZE;
+    /* Five standard deviations of the sample's rank below where it is expected. */
+    double rank = fraction * (double)size - 5 * sqrt(fraction * (1 - fraction) * (double)size);
+    if (rank < 1)
         return -INFINITY;
+    double sample[SAMPLE_SIZE];
+    size_t step = self->count / size, taken = 0, at = 0;
     for (const struct chunk *chunk = self->chunks; chunk; at -= chunk->used, chunk = chunk->older)
-        for (; at < chunk->used && taken < SAMPLE_SIZE; at += step)
+        for (; at < chunk->used && taken < size; at += step)
             sample[taken++] = chunk->values[at];
     return select_rank(sample, taken, (size_t)rank);
 }
