@@ -148,17 +148,18 @@ def test_filters_pass_only_their_tasks(live, tmp_path):
 
 
 def test_all_signals_give_a_file_that_pandas_reads_on_the_recordings_clock(live, tmp_path):
-    name = '=a,"#\\001'
+    name, written = '=a,"#\\001', "'=a,\"#\\x01"
     events, _ = record(tmp_path, "--sched=all", "--app",
                        f"printf '{name}' >/proc/self/comm; sleep 0.1; sleep 0.1")
     frame = pandas.read_csv(tmp_path / "perfstat.sched.csv", comment="#")
-    assert len(frame) == len(events.rows) and "'=a,\"#\\x01" in set(frame.comm)
+    assert len(frame) == len(events.rows) and written in set(frame.comm)
     assert {"switch", "wakeup", "load_avg", "runnable_avg", "util_avg", "util_est",
             "nr_running", "exit", "irq_entry", "irq_exit"} <= set(frame.event)
     last = Recording(tmp_path / "perfstat.csv").select()
     begins, ends = last[0]["uptime_ns"] - last[0]["dt_ns"], last[-1]["uptime_ns"]
-    slept = events.of("switch", other_comm="sleep")
-    assert begins < slept[0].uptime_ns < slept[-1].uptime_ns < ends
+    forked = events.of("wakeup", name="new", other_comm=written)[0]
+    assert begins < forked.uptime_ns < ends - 10**8
+    slept = events.of("switch", other_pid=forked.pid)
     assert "X" in {row.name for row in slept} and events.lines("end")[0][1] == "done"
 
 
