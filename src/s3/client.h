@@ -24,8 +24,7 @@ typedef bool s3_visitor(const char *key, uint64_t size, void *argument, struct e
 bool s3_list(struct s3_client *self, const char *prefix, s3_visitor *visit, void *argument,
              struct error *err);
 
-/* Writes the object to a regular file, in place of all that follows its position.
- */
+/* Writes the object to a regular file, in place of all that follows its position. */
 bool s3_download_to(struct s3_client *self, const char *key, int fd, struct error *err);
 
 struct s3_content {

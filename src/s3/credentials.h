@@ -9,8 +9,7 @@ struct credentials {
     int64_t refresh_ns; /* on the boot clock */
 };
 
-/* Looks again if that is due. Should that fail, the keys at hand stay, and the store judges them.
- */
+/* Looks again if that is due. Should that fail, the old keys stay for the store to judge. */
 bool credentials_refresh(struct credentials *self, struct http *http, struct error *err);
 /* The store refused the keys. Looks again now; true if that gave others. */
 bool credentials_replace(struct credentials *self, struct http *http);

@@ -15,8 +15,8 @@ struct lane {
     const string_list *keys;
     size_t first;
     struct s3_client *client;
-    int fd;
     pthread_t thread;
+    int fd;
     bool started, busy;
 
     sem_t may_fetch, fetched; /* whoever has waited for one of them owns what follows */

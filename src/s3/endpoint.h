@@ -1,5 +1,4 @@
-/* Where AWS's services are. These only append a URL, without a final slash; nothing is contacted.
- */
+/* Where AWS's services are. These append a URL with no final slash, and contact nothing. */
 #pragma once
 
 #include "base/buffer.h"

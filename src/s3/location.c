@@ -5,8 +5,7 @@
 #include "base/text.h"
 
 #define SCHEME "s3://"
-/* Wider than AWS's rule for new buckets: old ones and other stores have capitals and underscores.
- */
+/* Wider than AWS's rule: old buckets and other stores have capitals and underscores. */
 #define BUCKET_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
 
 bool s3_is_url(const char *text) { return text_starts_with(text, SCHEME); }

@@ -16,8 +16,7 @@ static void append_field(struct buffer *form, const char *name, const char *valu
     url_append_encoded(form, value, "");
 }
 
-/* With a token, the request needs no signature. The token goes in the body, since URLs are logged.
- */
+/* With a token, the request is not signed. The token goes in the body, as URLs get logged. */
 static bool assume(const struct key_search *search, const struct role *role, const char *token,
                    struct error *err) {
     const char *action = token ? "AssumeRoleWithWebIdentity" : "AssumeRole";

@@ -14,7 +14,6 @@ struct segment_home {
 int segment_create_file(const struct segment_home *home, const char *file_name);
 
 /* The open file is only read, and is deleted once the finished one is on disk. If a crash comes in
- * between, doing it again gives the same name and bytes. One without an interval is just deleted.
- */
+ * between, doing it again gives the same name and bytes. One with no interval is deleted. */
 bool segment_finish(const struct segment_home *home, const struct segment_name *open,
                     struct error *err);

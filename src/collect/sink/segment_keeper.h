@@ -20,7 +20,6 @@ void keeper_release(struct segment_keeper *self);
 /* Appends a `mark` line if the spool's bound has forced a loss since the last call. */
 void keeper_append_loss(struct segment_keeper *self, int64_t wall_ns, struct buffer *out);
 
-/* Does the last work, and waits for the uploader. False if something is left undone, or was lost.
- */
+/* Does the last work, and waits for the uploader. False if something is undone or lost. */
 bool keeper_stop(struct segment_keeper *self, struct error *err);
 void keeper_close(struct segment_keeper *self); /* takes NULL; stops it first if need be */

@@ -1,5 +1,4 @@
-/* Finds how much of a segment is whole, after whatever ended its writer. Start from a zeroed one.
- */
+/* Finds how much of a segment is whole, after whatever ended its writer. Start from zeros. */
 #pragma once
 
 #include "base/common.h"
