@@ -206,6 +206,13 @@ def test_whole_core_events_are_not_counted_for_a_process(tmp_path):
     assert "tma_retiring" in averages(machine, scope="process")
 
 
+def test_cpu_rows_get_the_events_of_their_per_thread_formulas(tmp_path):
+    machine = server(tmp_path, "skx")
+    assert "INT_MISC.RECOVERY_CYCLES" not in machine.record("--tma-level", "1").columns
+    machine.record("--tma-level", "1", "--cpu")
+    assert "tma_bad_speculation" in averages(machine, scope="cpu")
+
+
 def test_a_users_event_file_is_counted_as_it_is(tmp_path):
     (tmp_path / "my.events").write_text("event cycles cpu/event=0x3c/\n")
     recording = server(tmp_path, "spr").record("-e", tmp_path / "my.events")

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/text.h"
 #include "catalog/choice.h"
 
 /* What the formulas make of an event. */
@@ -15,6 +16,7 @@ struct use {
 /* Rows of different kinds hold different events, so each kind chooses its own formulas. */
 struct view {
     size_t core_type;
+    const char *scope; /* NULL for any */
     bool of_tasks;
 };
 
@@ -26,7 +28,7 @@ struct selector {
     struct choice choice;
     struct use *uses;
     bool *in_use, *computable; /* for each metric: in this view, and in any */
-    bool *seen;
+    bool *seen;                /* for each metric, in one walk through a formula's helpers */
     bool failed;
     struct error *err;
 };
@@ -166,10 +168,8 @@ static bool use_metric(struct selector *self, size_t index) {
 static bool use_view(struct selector *self, struct view view) {
     const struct metric_set *metrics = &self->request->metrics;
     self->view = view;
-    self->choice = (struct choice){.set = metrics,
-                                   .lookup = look_up,
-                                   .context = self,
-                                   .scope = view.of_tasks ? SCOPE_PROCESS : NULL};
+    self->choice =
+        (struct choice){.set = metrics, .lookup = look_up, .context = self, .scope = view.scope};
     memset(self->in_use, 0, metrics->list.count * sizeof *self->in_use);
     bool done = choice_make(&self->choice);
     for (size_t i = metrics->list.count; done && i-- > 0;)
@@ -179,12 +179,15 @@ static bool use_view(struct selector *self, struct view view) {
 }
 
 static bool use_metrics(struct selector *self) {
+    const struct context *context = self->prober->context;
     size_t types = self->prober->families->core.units.count;
-    for (size_t type = 0; type < (types ? types : 1); type++)
-        if (!use_view(self, (struct view){.core_type = type}) ||
-            (self->prober->context->perf_targets &&
-             !use_view(self, (struct view){.core_type = type, .of_tasks = true})))
+    for (size_t type = 0; type < (types ? types : 1); type++) {
+        struct view whole = {.core_type = type}, cpu = {.core_type = type, .scope = SCOPE_CPU},
+                    tasks = {.core_type = type, .scope = SCOPE_PROCESS, .of_tasks = true};
+        if (!use_view(self, whole) || (context->per_cpu && !use_view(self, cpu)) ||
+            (context->perf_targets && !use_view(self, tasks)))
             return false;
+    }
     ARRAY_EACH (name, &self->request->settings->metrics) {
         size_t index = metric_set_find(&self->request->metrics, *name);
         if (index != NOT_FOUND && !self->computable[index])
@@ -196,9 +199,9 @@ static bool use_metrics(struct selector *self) {
 /* Beside a CPU's own events, the kernel's generic ones would only add to the multiplexing. */
 static bool is_stand_in(const struct request *request, const struct event *event) {
     return request->has_cpu_file && event->builtin && !event->cpu_specific &&
-           (strncmp(event->encoding, "hardware/", 9) == 0 ||
-            strncmp(event->encoding, "hw_cache/", 9) == 0 ||
-            strncmp(event->encoding, "cpu/", 4) == 0);
+           (text_starts_with(event->encoding, "hardware/") ||
+            text_starts_with(event->encoding, "hw_cache/") ||
+            text_starts_with(event->encoding, "cpu/"));
 }
 
 static bool decide(struct selector *self, size_t index) {
@@ -269,7 +272,6 @@ bool selection_make(struct selection *self, const struct request *request, struc
 }
 
 void selection_free(struct selection *self) {
-
     free(self->candidates);
     ARRAY_EACH (bundle, &self->bundles)
         free(bundle->members.items);

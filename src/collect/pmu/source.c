@@ -1,3 +1,6 @@
+/* Opening goes from the files and flags (request), through what this machine can count (probe) and
+ * what its formulas need (selection), to groups that fit (packer, capacity) and their columns
+ * (plan). In a tick, `system` and `target` read their counters and sum them in a tally. */
 #include <errno.h>
 #include <stdlib.h>
 
@@ -106,7 +109,7 @@ static bool perf_start(void *state, struct rows *rows, struct error *err) {
     prober_release(&self->plan.prober);
     system_start(&self->system);
     double tsc_hz = needs_tsc_rate(&self->plan) ? tsc_hz_since(self->opened) : 0;
-    if (tsc_hz)
+    if (tsc_hz > 0)
         recording_append_constant(&self->context->metadata, "tsc_hz", tsc_hz);
     return true;
 }
