@@ -113,7 +113,8 @@ def spark(scripts, folder):
     home = conda_folder("pyspark", "python=3.11")
     (folder / "all.sql").write_text("SELECT 'next';\n".join(scripts))
     settings = ["ui.enabled=false", "sql.shuffle.partitions=1", "sql.session.timeZone=UTC",
-                "driver.host=127.0.0.1", f"local.dir={folder}", "sql.codegen.wholeStage=false"]
+                "driver.host=127.0.0.1", f"local.dir={folder}",
+                "driver.extraJavaOptions=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"]
     with private_network():
         text = run(home / "bin/spark-sql", "-S", "--master", "local[2]", "-f", "all.sql",
                    *(f"--conf=spark.{setting}" for setting in settings), cwd=folder, timeout=900,
