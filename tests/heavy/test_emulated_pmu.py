@@ -67,9 +67,10 @@ as_nobody open.csv -t 0.01 --events instructions,sched_switch
 """
 
 HOT_PLUG = PRELUDE + """
-work() { taskset 2 load spin 5000000; }
+mkdir /sys/fs/cgroup/work
+work() { sh -c 'echo 0 >/sys/fs/cgroup/work/cgroup.procs; exec taskset 2 load spin 5000000'; }
 online() { echo $1 >/sys/devices/system/cpu/cpu1/online; }
-start plug -e /few.events --cpu
+start plug -e /few.events --cpu --cgroup /work
 work; tick
 online 0; tick
 online 1; tick
@@ -185,6 +186,9 @@ def test_counting_resumes_after_hot_plug(tmp_path, files):
     assert [before, after, again] == pytest.approx([10_000_000] * 3, rel=0.3)
     assert offline is arrived is bounced is None
     assert [row["i0"] is not None for row in system] == [True, True, True, True, False, True]
+    in_cgroup = recording.series("i0", "cgroup")
+    assert [in_cgroup[i] for i in (0, 3, 5)] == pytest.approx([10_000_000] * 3, rel=0.3)
+    assert in_cgroup[1] == 0
 
 
 MIDRS = {"N1": 0x414fd0c1, "V1": 0x411fd401, "N2": 0x410fd490, "Cobalt": 0x6d0fd490,
