@@ -80,21 +80,21 @@ def test_every_column_is_read_from_cgroup_v1(tmp_path, hybrid):
         return f"8:0 Read {read}\n8:0 Write {written}\n8:0 Sync 9\n8:0 Total 99\nTotal 99\n"
 
     def files(n):
-        return in_cgroup("/a", {
-            "cpuacct.usage": f"{n * 30}\n", "cpuacct.stat": f"user {n * 2}\nsystem {n}\n",
-            "cpu.stat": f"nr_periods {n * 9}\nnr_throttled {n * 4}\nthrottled_time {n * 7}\n",
-            "cpu.cfs_quota_us": "50000\n", "cpu.cfs_period_us": "100000\n"}, "cpu,cpuacct"
-        ) | in_cgroup("/a", {
+        cpu = {"cpuacct.usage": f"{n * 30}\n", "cpuacct.stat": f"user {n * 2}\nsystem {n}\n",
+               "cpu.stat": f"nr_periods {n * 9}\nnr_throttled {n * 4}\nthrottled_time {n * 7}\n",
+               "cpu.cfs_quota_us": "50000\n", "cpu.cfs_period_us": "100000\n"}
+        memory = {
             "memory.usage_in_bytes": "9000\n", "memory.limit_in_bytes": "10000\n",
             "memory.stat": f"cache 1\nrss 1\ntotal_cache 3000\ntotal_rss_huge 1\ntotal_rss 5000\n"
                            f"total_pgmajfault {n * 3}\ntotal_inactive_file 2000\n",
             "memory.failcnt": f"{n * 6}\n",
-            "memory.oom_control": f"oom_kill_disable 0\nunder_oom 0\noom_kill {n}\n"}, "memory"
-        ) | in_cgroup("/a", {"blkio.throttle.io_service_bytes": blkio(n * 100, n * 200),
-                             "blkio.throttle.io_serviced": blkio(n, n * 2)}, "blkio"
-        ) | in_cgroup("/a", {"pids.current": "12\n"}, "pids") | (in_cgroup("/a", {
-            "cpu.stat": f"usage_usec {n}\n", "io.pressure": pressure(n, n)}, "unified")
-            if hybrid else {})
+            "memory.oom_control": f"oom_kill_disable 0\nunder_oom 0\noom_kill {n}\n"}
+        io = {"blkio.throttle.io_service_bytes": blkio(n * 100, n * 200),
+              "blkio.throttle.io_serviced": blkio(n, n * 2)}
+        unified = {"cpu.stat": f"usage_usec {n}\n", "io.pressure": pressure(n, n)} if hybrid else {}
+        return (in_cgroup("/a", cpu, "cpu,cpuacct") | in_cgroup("/a", memory, "memory") |
+                in_cgroup("/a", io, "blkio") | in_cgroup("/a", {"pids.current": "12\n"}, "pids") |
+                in_cgroup("/a", unified, "unified"))
     write_tree(tmp_path, files(10))
     for name in ("cpu", "cpuacct"):
         (tmp_path / "sys/fs/cgroup" / name).symlink_to("cpu,cpuacct")
@@ -250,10 +250,9 @@ def test_a_cgroup_that_is_made_again_under_its_path_starts_from_zero(tmp_path):
 
 
 def test_what_the_descriptor_budget_leaves_out_is_named_and_gets_its_turn(tmp_path):
-    paths = ["/a", "/b", "/c"]
     files = V2 | using("/a") | using("/b") | using("/c", 50)
-    with following(tmp_path, files, "--cgroup", ",".join(paths), "--max-descriptors", 2) as recorder:
-        assert list(recorder.sample("cgroup")) == paths[:2]
+    with following(tmp_path, files, "--cgroup", "/a,/b,/c", "--max-descriptors", 2) as recorder:
+        assert list(recorder.sample("cgroup")) == ["/a", "/b"]
         assert "Raise --max-descriptors" in recorder.recording().skipped()["cgroup /c"]
         shutil.rmtree(tmp_path / "sys/fs/cgroup/a")
         assert recorder.sample("cgroup")["/c"]["cgroup_cpu_ns"] is None
@@ -293,8 +292,9 @@ def test_memory_and_descriptors_are_as_they_were_after_2000_short_lived_cgroups(
         return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
     # malloc's caches scatter blocks for a while, which would hide a leak of a few bytes each.
     uncached = ["env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"]
-    with own_cgroups() as parent, recorder_of(tmp_path, "--sources", "perf", "--cpus", 0, "--cid",
-                                           "all", "--cid-name", "!?*", prefix=uncached) as recorder:
+    with own_cgroups() as parent, recorder_of(
+            tmp_path, "--sources", "perf", "--cpus", 0, "--cid", "all", "--cid-name", "!?*",
+            prefix=uncached) as recorder:
         descriptors = open_files()
         for number in (-2, -1):
             assert churn(number) > descriptors + 500
@@ -312,7 +312,7 @@ def test_a_cgroup_beyond_the_budget_for_counters_keeps_its_files(tmp_path):
         for folder in live_folders(parent):
             folder.mkdir()
         with recorder_of(tmp_path, "--sources", "perf", "--cgroup", parent,
-                      "--max-descriptors", 16) as recorder:
+                         "--max-descriptors", 16) as recorder:
             row = recorder.sample("cgroup")[parent]
     assert (row["cgroup_cpu_ns"], row["cpu-clock"]) == (0, None)
     assert "the budget of 16" in recorder.recording().skipped()[f"perf events of cgroup {parent}"]

@@ -96,7 +96,8 @@ def test_the_run_ends_with_the_last_target_and_keeps_its_final_counts(tmp_path):
     burner = "import sys; print(flush=True); sys.stdin.read()\n" + BURN.format(0.2)
     with started("cat") as first, started(sys.executable, "-Sc", burner) as last:
         last.stdout.readline()
-        with recorder_of(tmp_path, "--sources", "machine", "-p", f"{first.pid},{last.pid}") as recorder:
+        pids = f"{first.pid},{last.pid}"
+        with recorder_of(tmp_path, "--sources", "machine", "-p", pids) as recorder:
             before = cpu_clock_ns(last.pid)
             first.communicate()
             assert len(recorder.sample("process")) == 2
@@ -251,6 +252,17 @@ def test_a_top_row_is_as_long_as_the_intervals_that_it_covers(tmp_path):
     recording = recorder.recording()
     assert len(recording.select("process")) < 4
     assert recording.total("dt_ns", "process") == approx(recording.total("dt_ns"), abs=0.09e9)
+
+
+def test_a_scan_that_is_too_long_for_one_tick_goes_on_and_still_finds_the_leader(tmp_path):
+    crowd = {name: text for pid in range(2, 1500) for name, text in process_files(pid).items()
+             if name.endswith("/stat")}
+    with following(tmp_path, crowd, "--sources", "top", "-i", "0.02") as recorder:
+        write_tree(tmp_path, process_files(777, cpu=40))
+        wait_until(lambda: ",process," in recorder.output.read_text())
+    recording = recorder.recording()
+    assert recording.series("process_cpu_ns", "process", "777@100")[0] == 40 * TICK
+    assert recording.total("process_cpu_ns", "process") == 40 * TICK
 
 
 def test_top_is_on_by_default_only_without_a_target(tmp_path):

@@ -32,8 +32,9 @@ def perf_stat(folder, events, paths):
     """Gives a dict, which afterwards holds each count by event and path."""
     counts = {}
     with subprocess.Popen(
-            [program("perf"), "stat", "-a", "-x,", "-o", folder / "perf.csv", "-e", ",".join(events),
-             "--for-each-cgroup", ",".join(path[1:] for path in paths), "sh", "-c", "echo; cat"],
+            [program("perf"), "stat", "-a", "-x,", "-o", folder / "perf.csv",
+             "-e", ",".join(events), "--for-each-cgroup", ",".join(path[1:] for path in paths),
+             "sh", "-c", "echo; cat"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE) as perf:
         assert perf.stdout.readline()
         yield counts
@@ -127,7 +128,7 @@ int main(void) {
 }"""
 
 DISK_MODULES = ("virtio_ring", "virtio", "virtio_mmio", "virtio_blk")
-GUEST_PRELUDE = "".join(f"[ ! -e /{name}.ko ] || insmod /{name}.ko\n" for name in DISK_MODULES) + """
+GUEST_PRELUDE = "".join(f"insmod /{name}.ko\n" for name in DISK_MODULES) + """
 inside() (exec sh -c 'for file in $0/cgroup.procs */$0/cgroup.procs; do
     [ ! -e $file ] || echo $$ >$file; done; exec "$@"' "$@")
 start() {
@@ -163,8 +164,9 @@ def test_cgroup_v1_with_its_own_perf_event_hierarchy_is_read_from_a_real_kernel(
             mkdir $name; mount -t cgroup -o $name none $name; mkdir $name/job $name/free
         done
         echo 8M >memory/job/memory.limit_in_bytes
-        echo $(cat /sys/block/vda/dev) 1000000 |
-            tee blkio/job/blkio.throttle.read_iops_device >blkio/job/blkio.throttle.write_iops_device
+        for way in read write; do
+            echo $(cat /sys/block/vda/dev) 1000000 >blkio/job/blkio.throttle.${way}_iops_device
+        done
         start /job,/free
         loop & inside job loop; wait $!
         use_disk job; use_disk free; overeat job
@@ -189,8 +191,8 @@ def test_cgroup_v2_and_a_cgroups_instructions_are_read_from_a_real_kernel(tmp_pa
         use_disk greedy; inside greedy dd if=/dev/zero of=/tmp/held bs=1M count=2
         overeat greedy; overeat doomed; sleep 0.1; rmdir doomed
         sleep 3  # for the kernel to flush its statistics
-        stop; cp counted/cpu.stat counted/cpu.pressure greedy/memory.current greedy/memory.events /out
-        """)
+        stop
+        cp counted/cpu.stat counted/cpu.pressure greedy/memory.current greedy/memory.events /out""")
     counted, greedy, doomed = (Recording(out / "r.csv").select("cgroup", id)[0]
                                for id in ("/counted", "/greedy", "/doomed"))
 

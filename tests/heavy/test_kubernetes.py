@@ -26,7 +26,8 @@ def pods(tmp_path_factory):
             "apiVersion": "v1", "kind": "Node",
             "metadata": {"name": NODE, "labels": {"kubernetes.io/os": "linux"}},
             "spec": {"taints": [{"key": "dedicated", "effect": "NoSchedule"}]}}))
-        made = {name: plane.pod_from(PROJECT / name) for name in ("k8s", "k8s/privileged", "k8s/s3")}
+        made = {name: plane.pod_from(PROJECT / name)
+                for name in ("k8s", "k8s/privileged", "k8s/s3")}
         elsewhere = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "elsewhere"},
                      "spec": made["k8s"]["spec"]}
         refusal = plane.kubectl("create", "-f", "-", input=json.dumps(elsewhere), status=1).stderr
@@ -61,7 +62,8 @@ def probe(pid, container):
     port, = (port["containerPort"] for port in container["ports"] if port["name"] == ask["port"])
     script = (f"import http.client as c; h = c.HTTPConnection('127.0.0.1', {port}); "
               f"h.request('GET', '{ask['path']}'); print(h.getresponse().status)")
-    return run(program("nsenter"), "-t", pid, "-n", sys.executable, "-c", script, status=None).stdout
+    inside = [program("nsenter"), "-t", pid, "-n"]
+    return run(*inside, sys.executable, "-c", script, status=None).stdout
 
 
 @pytest.mark.parametrize("overlay", ["k8s", "k8s/privileged"])

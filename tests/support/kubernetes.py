@@ -90,8 +90,8 @@ class ControlPlane:
         """Applies it in place of the last one, and returns the pod that is made for it."""
         self.kubectl("delete", "daemonsets,pods", "-A", "--all")
         assert not self.kubectl("apply", "-k", kustomization).stderr
-        generation = self.kubectl("get", "daemonsets", "-A", "-o", "jsonpath={..uid}").stdout
-        pod, = wait_until(lambda: [pod for pod in self.pods() if generation in json.dumps(pod)], 120)
+        uid = self.kubectl("get", "daemonsets", "-A", "-o", "jsonpath={..uid}").stdout
+        pod, = wait_until(lambda: [pod for pod in self.pods() if uid in json.dumps(pod)], 120)
         return pod
 
 
@@ -133,7 +133,8 @@ class Node:
         assert not spec.get("hostPID") and security["runAsUser"] == 0
         yield from (f"--env={name}={value}" for name, value in environment.items())
         for mount in container["volumeMounts"]:
-            access = "rro" if "recursiveReadOnly" in mount else "ro" if mount.get("readOnly") else "rw"
+            access = "ro" if mount.get("readOnly") else "rw"
+            access = "rro" if "recursiveReadOnly" in mount else access
             yield (f"--mount=type=bind,src={self.host_path(paths[mount['name']])},"
                    f"dst={mount['mountPath']},options=rbind:{access}")
         limits = container["resources"]["limits"]

@@ -10,16 +10,9 @@
 #include "base/text.h"
 #include "collect/pmu/perf.h"
 #include "collect/target/budget.h"
-#include "collect/target/folder.h"
-#include "collect/target/process_table.h"
+#include "collect/target/thread_set.h"
 
 enum { COMMAND_SIZE = 256, MOST_ATTACH_TRIES = 3 };
-
-struct thread {
-    pid_t tid, pid;
-    uint64_t wait_ns;
-};
-typedef ARRAY_OF(struct thread) thread_list;
 
 struct process_tree {
     struct context *context;
@@ -27,9 +20,7 @@ struct process_tree {
     char id[PROCESS_ID_SIZE], name[PROCESS_NAME_SIZE], command[COMMAND_SIZE];
     int io_fd; /* kept, since only root may open a zombie's */
     struct process_table members;
-    thread_list threads, earlier_threads; /* by rising tid */
-    ARRAY_OF(pid_t) unvisited;
-    bool wait_known;
+    struct thread_set threads;
     struct perf_target *counters;
     size_t descriptors;
 };
@@ -40,84 +31,6 @@ static void skip(const struct process_tree *self, const char *what, const struct
     context_skip(self->context, name, why);
 }
 
-static int compare_threads(const void *left, const void *right) {
-    return ((const struct thread *)left)->tid - ((const struct thread *)right)->tid;
-}
-
-static const struct thread *earlier_thread(const struct process_tree *self, pid_t tid) {
-    const thread_list *list = &self->earlier_threads;
-    struct thread key = {.tid = tid};
-    return list->count ? bsearch(&key, list->items, list->count, sizeof key, compare_threads)
-                       : NULL;
-}
-
-static void keep_thread(struct process_tree *self, const struct thread *thread) {
-    struct thread *place = ARRAY_PUSH(&self->threads);
-    if (place)
-        *place = *thread;
-}
-
-static void visit_later(struct process_tree *self, pid_t pid) {
-    pid_t *place = ARRAY_PUSH(&self->unvisited);
-    if (place)
-        *place = pid;
-}
-
-static void adopt_children(struct process_tree *self, int task_fd, pid_t tid) {
-    char path[32], text[4096];
-    snprintf(path, sizeof path, "%d/children", tid);
-    int fd = open_to_read(task_fd, path);
-    pid_t child = 0;
-    /* Each number ends in a space, and may be split between two reads. */
-    for (ssize_t length; fd >= 0 && (length = read(fd, text, sizeof text)) > 0;) {
-        for (const char *at = text; at < text + length; at++) {
-            if (is_decimal_digit(*at) && child < INT32_MAX / 10) {
-                child = child * 10 + (*at - '0');
-                continue;
-            }
-            if (child && !process_table_find(&self->members, child) &&
-                process_table_add(&self->members, child))
-                visit_later(self, child);
-            child = 0;
-        }
-    }
-    close_if_open(&fd);
-}
-
-static void read_thread(struct process_tree *self, int task_fd, pid_t pid, pid_t tid) {
-    enum { ON_CPU, WAITING, FIELD_COUNT };
-    char text[96];
-    const char *at = text;
-    uint64_t fields[FIELD_COUNT];
-    const struct thread *earlier = earlier_thread(self, tid);
-    struct thread thread = {.tid = tid, .pid = pid, .wait_ns = earlier ? earlier->wait_ns : 0};
-    if (read_line(task_fd, text, sizeof text, "%d/schedstat", tid) &&
-        scan_numbers(&at, fields, FIELD_COUNT) == FIELD_COUNT) {
-        thread.wait_ns = fields[WAITING];
-        self->wait_known |= fields[ON_CPU] > 0; /* all is 0 where the kernel keeps no count */
-    }
-    keep_thread(self, &thread);
-    adopt_children(self, task_fd, tid);
-}
-
-static void visit(struct process_tree *self, pid_t pid) {
-    char path[32];
-    snprintf(path, sizeof path, "%d/task", pid);
-    struct folder tasks;
-    folder_open(&tasks, self->members.proc_fd, path);
-    uint64_t tid;
-    for (const struct dirent64 *entry; (entry = folder_next(&tasks));)
-        if (unsigned_parse(entry->d_name, &tid))
-            read_thread(self, tasks.fd, pid, (pid_t)tid);
-    folder_close(&tasks);
-    if (!tasks.failed || errno == ENOENT || errno == ESRCH)
-        return;
-    /* Forgotten now, its threads would come back as new ones, with all their waits. */
-    ARRAY_EACH (thread, &self->earlier_threads)
-        if (thread->pid == pid)
-            keep_thread(self, thread);
-}
-
 static void refresh_members(struct process_tree *self) {
     ARRAY_EACH (member, &self->members.list) {
         bool is_root = member->pid == self->root;
@@ -126,62 +39,32 @@ static void refresh_members(struct process_tree *self) {
     process_table_settle(&self->members);
 }
 
-/* Finds new threads and children. A process that has not run has none, and has not waited. */
-static void refresh_threads(struct process_tree *self) {
-    thread_list spare = self->earlier_threads;
-    self->earlier_threads = self->threads;
-    self->threads = spare;
-    self->threads.count = 0;
-    ARRAY_EACH (thread, &self->earlier_threads) {
-        const struct process *member = process_table_find(&self->members, thread->pid);
-        if (member && !member->ran)
-            keep_thread(self, thread);
-    }
-    ARRAY_EACH (member, &self->members.list)
-        if (member->ran)
-            visit_later(self, member->pid);
-    while (self->unvisited.count)
-        visit(self, self->unvisited.items[--self->unvisited.count]);
-    if (self->threads.count)
-        qsort(self->threads.items, self->threads.count, sizeof(struct thread), compare_threads);
-}
-
-static uint64_t waited_ns(const struct process_tree *self) {
-    uint64_t sum = 0;
-    ARRAY_EACH (thread, &self->threads) {
-        const struct thread *earlier = earlier_thread(self, thread->tid);
-        bool same = earlier && earlier->wait_ns <= thread->wait_ns;
-        sum += thread->wait_ns - (same ? earlier->wait_ns : 0);
-    }
-    return sum;
-}
-
 static void detach(struct process_tree *self) {
     perf_target_free(self->counters);
     self->counters = NULL;
     budget_release(&self->descriptors);
 }
 
+/* A thread that exits between two events of a group gives some other error first, then ESRCH. */
+static bool attach_to_thread(struct process_tree *self, pid_t tid, struct error *err) {
+    bool from_exec = self->root == self->context->app_pid;
+    for (int tries = 0; tries < MOST_ATTACH_TRIES; tries++)
+        if (perf_target_add_thread(self->counters, tid, from_exec, err) || err->number == ESRCH)
+            return true;
+    return false;
+}
+
 static bool attach_to_threads(struct process_tree *self, struct error *err) {
     struct perf *perf = self->context->perf;
     if (!perf_target_for_tasks(perf, &self->counters, err))
         return false;
-    size_t cost = self->threads.count * perf_descriptors_per_thread(perf);
+    size_t cost = self->threads.now.count * perf_descriptors_per_thread(perf);
     if (self->counters && !budget_take(BUDGET_COUNTERS, cost, &self->descriptors, err))
         return false;
-    bool from_exec = self->root == self->context->app_pid;
-    ARRAY_EACH (thread, &self->threads)
-        if (!perf_target_add_thread(self->counters, thread->tid, from_exec, err) &&
-            err->number != ESRCH)
+    ARRAY_EACH (thread, &self->threads.now)
+        if (!attach_to_thread(self, thread->tid, err))
             return false;
     return true;
-}
-
-static bool has_new_thread(const struct process_tree *self) {
-    ARRAY_EACH (thread, &self->threads)
-        if (!earlier_thread(self, thread->tid))
-            return true;
-    return false;
 }
 
 /* A thread born while we attach has inherited counters or has not, and nothing tells which. */
@@ -193,8 +76,8 @@ static bool attach(struct process_tree *self, struct error *err) {
     for (int tries = 1;; tries++) {
         if (!attach_to_threads(self, err))
             return false;
-        refresh_threads(self);
-        if (!self->counters || !has_new_thread(self) || tries == MOST_ATTACH_TRIES)
+        thread_set_refresh(&self->threads);
+        if (!self->counters || !thread_set_has_grown(&self->threads) || tries == MOST_ATTACH_TRIES)
             return true;
         detach(self);
     }
@@ -275,7 +158,8 @@ struct process_tree *process_tree_open(struct context *context, pid_t pid, struc
         error_no_memory(err);
         return NULL;
     }
-    *self = (struct process_tree){.context = context, .root = pid, .io_fd = -1};
+    *self = (struct process_tree){
+        .context = context, .root = pid, .io_fd = -1, .threads.members = &self->members};
     /* The --app shell is our child, whatever machine --root shows. */
     const char *proc = pid == context->app_pid ? "/proc" : "proc";
     const struct process *root;
@@ -287,7 +171,7 @@ struct process_tree *process_tree_open(struct context *context, pid_t pid, struc
     self->io_fd = process_open_file(&self->members, pid, "io");
     describe(self, root);
     note_gaps(self, root);
-    refresh_threads(self);
+    thread_set_refresh(&self->threads);
     struct error why;
     if (!attach(self, &why)) {
         detach(self);
@@ -302,9 +186,7 @@ void process_tree_close(struct process_tree *self) {
     detach(self);
     close_if_open(&self->io_fd);
     process_table_close(&self->members);
-    free(self->threads.items);
-    free(self->earlier_threads.items);
-    free(self->unvisited.items);
+    thread_set_free(&self->threads);
     free(self);
 }
 
@@ -322,15 +204,15 @@ static void write_members(struct process_tree *self, const struct process *root,
     process_write_usage(row, &sum);
     if (living)
         row_set(row, PROCESS_MEMBERS, living);
-    if (self->wait_known)
-        row_add(row, PROCESS_WAIT, waited_ns(self));
+    if (self->threads.wait_known)
+        row_add(row, PROCESS_WAIT, thread_set_waited_ns(&self->threads));
 }
 
 bool process_tree_sample(struct process_tree *self, struct rows *rows) {
     perf_target_sample(self->counters, SCOPE_PROCESS, self->id);
     refresh_members(self);
     bool reaped = !process_table_find(&self->members, self->root);
-    refresh_threads(self);
+    thread_set_refresh(&self->threads);
 
     struct row *row = rows_get(rows, SCOPE_PROCESS, self->id);
     const struct process *root = reaped ? NULL : process_table_find(&self->members, self->root);
