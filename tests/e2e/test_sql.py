@@ -23,6 +23,14 @@ def test_only_the_layouts_within_the_range_are_read(bucket):
     assert "date >= DATE '2026-03-01'" in sql
 
 
+def test_a_layout_that_has_only_compacted_files_is_found_by_its_day(bucket):
+    segment = next(bucket.glob("*/host=b/*/*"))
+    segment.rename(segment.with_name("day.csv.zst"))
+    for end, is_found in ("2026-03-02T00:00:00Z", True), ("2026-03-01T23:59:59Z", False):
+        sql = postprocess("--emit-sql", "duckdb", bucket, "--to", end).stdout
+        assert ("layout=0000000000000002" in sql) == is_found
+
+
 def test_a_relative_folder_is_made_absolute_and_nothing_is_written(bucket):
     sql = postprocess("--emit-sql", "spark", "bucket/", cwd=bucket.parent).stdout
     assert f"'{bucket.resolve()}/date=*/host=*/" in sql

@@ -74,6 +74,9 @@ def bucket(tmp_path_factory):
     add_cpu_host(bucket, "007", 1, CPUS["spr"])
     add_cpu_host(bucket, "web-2", 1, CPUS["spr"])
     add_cpu_host(bucket, "graviton", 2, CPUS["v2"])
+    for segment in list(bucket.glob("*/host=web-2/*/*")):  # as a fleet compacts its segments
+        postprocess(segment, "--merge-to", segment.with_name("day.csv.zst"), cwd=bucket.parent)
+        segment.unlink()
 
     entities = [("fs", '/a,"b#\\'), ("process", "'=1@2"), ("system", "")]
     names = ["work", "waits", "depth", ODD_COLUMN, "_count"]

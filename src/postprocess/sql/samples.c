@@ -4,11 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "postprocess/interrupt.h"
 #include "postprocess/merge/files.h"
 #include "recording/segment_name.h"
 #include "s3/client.h"
+
+enum { SECONDS_PER_DAY = 86400 };
 
 struct search {
     struct samples *samples;
@@ -34,14 +37,27 @@ static bool keep_sample(struct layout_samples *layout, const char *path) {
     return (*place = strdup(path)) != NULL;
 }
 
+/* A file that --merge-to made of several segments has any name, and may hold all of its day. */
+static bool is_wanted(const struct range *range, const char *path, const char *date_folder) {
+    const char *name = strrchr(path, '/') + 1;
+    struct segment_name span;
+    char date[sizeof "2026-03-01"];
+    text_copy(date, sizeof date, date_folder + strlen("/date="));
+    if (!segment_name_parse(name, &span)) {
+        if (name[0] == '.' || !strstr(name, ".csv") || !timestamp_parse(date, &span.start_ns))
+            return false;
+        span.start_ns--; /* the span leaves out its start, and the day holds its midnight */
+        span.end_ns = span.start_ns + SECONDS_PER_DAY * NS_PER_SECOND;
+    }
+    return range_may_touch(range, span.start_ns, span.end_ns);
+}
+
 static bool offer(const struct search *search, const char *path, struct error *err) {
     struct samples *self = search->samples;
     const char *layout = folder_before(path, strrchr(path, '/'), "layout=");
     const char *date = folder_before(path, folder_before(path, layout, "host="), "date=");
-    struct segment_name segment;
     char hash[LAYOUT_DIGITS + 1];
-    if (!date || !segment_name_parse(path, &segment) ||
-        !range_may_touch(search->range, segment.start_ns, segment.end_ns))
+    if (!date || !is_wanted(search->range, path, date))
         return true;
     const char *digits = layout + strlen("/layout=");
     if (strspn(digits, "0123456789abcdef") != LAYOUT_DIGITS || digits[LAYOUT_DIGITS] != '/')
