@@ -1,4 +1,6 @@
 """What --emit-sql takes and refuses. tests/heavy/test_sql_engines.py runs what it writes."""
+import re
+
 import pytest
 
 from support.fleet import add_segment
@@ -29,6 +31,14 @@ def test_a_layout_that_has_only_compacted_files_is_found_by_its_day(bucket):
     for end, is_found in ("2026-03-02T00:00:00Z", True), ("2026-03-01T23:59:59Z", False):
         sql = postprocess("--emit-sql", "duckdb", bucket, "--to", end).stdout
         assert ("layout=0000000000000002" in sql) == is_found
+
+
+def test_a_metric_need_not_exist_on_every_cpu_and_is_missed_only_if_on_none(bucket):
+    add_segment(bucket, "c", 3, [{"t": 1, "LD_SPEC": 1, "INST_SPEC": 4}],
+                metadata=["cpu_id,implementer=0x41 part=0xd0c"])
+    done = postprocess("--emit-sql", "duckdb", bucket, "--metrics", "load_op*,ipc,ipcc")
+    assert re.findall(r"'system', \d+, '(\w+)'", done.stdout) == ["ipc", "load_operations"]
+    assert re.findall(r"gives the metric (\w+)", done.stderr) == ["ipcc"]
 
 
 def test_a_relative_folder_is_made_absolute_and_nothing_is_written(bucket):

@@ -116,10 +116,10 @@ static void write_needs(struct writer *self, const struct basis *basis) {
     }
 }
 
-static bool add_metric(struct writer value, size_t index, struct error *err) {
-    const struct plan *plan = value.plan;
+bool expression_add(struct query *query, const struct plan *plan, size_t index,
+                    const struct recording *recording, struct error *err) {
     const struct metric *metric = plan->metrics.items[index].metric;
-    struct writer needs = value;
+    struct writer value = {.query = query, .plan = plan, .recording = recording}, needs = value;
     write_step(&value, plan->planned[index].value.step, SUM, 0);
     write_needs(&needs, &plan->bases.items[plan->planned[index].value.basis]);
     struct query_formula formula = {.metric = (char *)metric->name,
@@ -128,7 +128,7 @@ static bool add_metric(struct writer value, size_t index, struct error *err) {
                                     .needs = needs.text.data};
     bool too_large = value.too_large || needs.too_large;
     bool added = !too_large && !value.text.failed && !needs.text.failed &&
-                 query_add_formula(value.query, plan->metrics.name, &formula);
+                 query_add_formula(query, plan->metrics.name, &formula);
     buffer_free(&value.text);
     buffer_free(&needs.text);
     if (!too_large)
@@ -137,13 +137,4 @@ static bool add_metric(struct writer value, size_t index, struct error *err) {
              "written out in SQL, %s is over %d characters long or %d operations deep",
              metric->name, LONGEST_EXPRESSION, DEEPEST_EXPRESSION);
     return error_fix(err, "Simplify it, or choose the other metrics with --metrics");
-}
-
-bool expressions_add(struct query *query, const struct plan *plan,
-                     const struct recording *recording, struct error *err) {
-    struct writer writer = {.query = query, .plan = plan, .recording = recording};
-    for (size_t i = 0; i < plan->metrics.count; i++)
-        if (!add_metric(writer, i, err))
-            return false;
-    return true;
 }

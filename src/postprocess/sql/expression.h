@@ -4,6 +4,6 @@
 #include "postprocess/evaluate/plan.h"
 #include "postprocess/sql/query.h"
 
-/* Adds each of the plan's metrics to the query's newest layout. */
-bool expressions_add(struct query *query, const struct plan *plan,
-                     const struct recording *recording, struct error *err);
+/* Adds the plan's metric number `index` to the query's newest layout. */
+bool expression_add(struct query *query, const struct plan *plan, size_t index,
+                    const struct recording *recording, struct error *err);

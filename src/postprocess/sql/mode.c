@@ -1,5 +1,3 @@
-/* A few segments of each layout go through the pipeline, and what it bound for them becomes the SQL
- * for that layout. So the choice of formulas and of groups is made in one place. */
 #include "postprocess/sql/mode.h"
 
 #include <stdio.h>
@@ -7,9 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "postprocess/output/output.h"
-#include "postprocess/sql/expression.h"
-#include "postprocess/sql/samples.h"
+#include "postprocess/sql/learn.h"
 #include "postprocess/sql/script.h"
 
 static struct {
@@ -38,59 +34,6 @@ static const struct option_spec specs[] = {
      .help = "where the engine finds the bucket; the operands are then only samples of it"},
 };
 static const struct option_group options = OPTION_GROUP("Fleets", specs);
-
-struct sampling {
-    struct query query;
-    const char *hash; /* of the layout that is being read */
-    bool is_new;      /* none of its samples has been read yet */
-};
-
-static bool always(const struct job *job) {
-    (void)job;
-    return true;
-}
-
-static void *sample_open(struct run *run, struct error *err) {
-    (void)err;
-    return run;
-}
-
-static bool sample_finish(void *state, const struct results *results, struct error *err) {
-    const struct run *run = state;
-    struct sampling *self = run->job->context;
-    if (self->is_new && !query_add_layout(&self->query, self->hash, run->recording))
-        return error_no_memory(err);
-    self->is_new = false;
-    for (size_t i = 0; i < results->scope_count; i++)
-        if (!expressions_add(&self->query, (const struct plan *)results->scopes[i].metrics,
-                             run->recording, err))
-            return false;
-    return true;
-}
-
-static bool read_samples(struct sampling *self, const struct samples *samples, struct job job,
-                         struct error *err) {
-    static const struct output output = {
-        .wanted = always, .open = sample_open, .finish = sample_finish};
-    static const struct output *const outputs[] = {&output};
-    job.outputs = outputs;
-    job.output_count = COUNT_OF(outputs);
-    job.context = self;
-    job.formats = 0;
-    job.from = job.to = NULL;
-    job.resample_ns = 0;
-    for (size_t i = 0; i < samples->layouts.count; i++) {
-        self->hash = samples->hashes.list.items[i];
-        self->is_new = true;
-        for (size_t k = 0; k < SAMPLES_OF_A_LAYOUT; k++) {
-            job.operands = (string_list){.items = &samples->layouts.items[i].paths[k], .count = 1};
-            if (job.operands.items[0] && !pipeline_run(&job, err))
-                return false;
-        }
-    }
-    return self->query.formulas.count > 0 ||
-           error_set(err, NULL, "no metric has its inputs in these recordings");
-}
 
 static bool check_usage(const struct job *job, const struct range *range, struct error *err) {
     if (!settings.dialect)
@@ -153,17 +96,16 @@ static bool sql_run(struct job *job, struct error *err) {
         return false;
     }
     struct samples samples = {0};
-    struct sampling sampling = {0};
-    query_init(&sampling.query, settings.dialect);
+    struct query query;
+    query_init(&query, settings.dialect);
     bool done = samples_find(&samples, job, &range, err);
     struct script_settings script = {.root = settings.source ?: samples.root,
                                      .from_ns = range.from.ns,
                                      .to_ns = range.to.ns,
                                      .period_ns = job->resample_ns};
-    done = done && check_root(job, script.root, err) &&
-           read_samples(&sampling, &samples, *job, err) &&
-           print_script(&sampling.query, &script, err);
-    query_free(&sampling.query);
+    done = done && check_root(job, script.root, err) && learn_layouts(&query, &samples, job, err) &&
+           print_script(&query, &script, err);
+    query_free(&query);
     samples_free(&samples);
     return done;
 }
