@@ -170,6 +170,19 @@ static bool parse_number(struct parser *self) {
     return add_node(self, place, (struct formula_node){.op = FORMULA_NUMBER, .number = number});
 }
 
+/* An encoding such as cpu/event=1, umask=2/ names the same column with its blanks as without. */
+static const char *tidy_name(char *name) {
+    name = text_trim(name);
+    if (name[strcspn(name, " /")] != '/' || !strchr(name, '='))
+        return name;
+    char *out = name;
+    for (const char *at = name; *at; at++)
+        if (*at != ' ')
+            *out++ = *at;
+    *out = '\0';
+    return name;
+}
+
 static bool parse_name(struct parser *self, bool of_system) {
     struct place place = self->place;
     bool bracketed = *self->at == '[';
@@ -182,7 +195,7 @@ static bool parse_name(struct parser *self, bool of_system) {
     char *stored = memcpy(self->next_name, start, length);
     stored[length] = '\0';
     self->next_name += length + 1;
-    const char *name = text_trim(stored);
+    const char *name = tidy_name(stored);
     if (!*name)
         return fail(self, place, "expected a name between the brackets");
     advance(self, bracketed ? length + 2 : length);

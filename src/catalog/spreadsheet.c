@@ -2,6 +2,8 @@
 
 #include "base/scan.h"
 
+enum { MOST_CELLS_JUDGED = 64 }; /* on a line, which keeps the time linear */
+
 /* The separator or line end that follows the cell at `at`. */
 static const char *cell_end(const char *at, char separator) {
     for (bool quoted = false, started_quoted = *at == '"'; *at && *at != '\n'; at++) {
@@ -16,6 +18,7 @@ struct table_signs {
     size_t cells;    /* in the whole file, beyond each line's first */
     bool same_width; /* all lines but the empty ones have as many cells, and more than one */
     bool padded;     /* a line ends in the separator */
+    bool misplaced;  /* the separator stands where our formats never have it */
     bool has_commas; /* inside a cell, other than as a decimal mark */
 };
 
@@ -26,6 +29,19 @@ static bool is_decimal_with_comma(const char *at, const char *end) {
            at + whole + 1 + strspn(at + whole + 1, "0123456789\"") >= end;
 }
 
+/* Whether the separator at `at` ends a line that holds no prose, or stands in for a comma in a call
+ * or an encoding. */
+static bool is_misplaced(const char *line, const char *at) {
+    bool is_event = strncasecmp(line, "event ", strlen("event ")) == 0;
+    bool is_formula = strncasecmp(line, "formula", strlen("formula")) == 0;
+    if (strchr("\n", at[1]))
+        return *at != '\t' && (is_event || *line == '[' || *line == *at);
+    const char *opening = memchr(line, is_event ? '/' : '(', (size_t)(at - line));
+    if (*at == ',' || !opening || !(is_event || is_formula))
+        return false;
+    return !memchr(opening + 1, is_event ? '/' : ')', (size_t)(at - opening));
+}
+
 static struct table_signs look_for_table(const char *at, char separator) {
     struct table_signs signs = {.same_width = true};
     size_t width = 0;
@@ -33,7 +49,7 @@ static struct table_signs look_for_table(const char *at, char separator) {
         if (*at == '\n')
             continue;
         size_t cells = 0;
-        for (;; at++, cells++) {
+        for (const char *line = at;; at++, cells++) {
             const char *start = at;
             at = cell_end(start, separator);
             signs.has_commas |=
@@ -42,6 +58,7 @@ static struct table_signs look_for_table(const char *at, char separator) {
                 signs.padded |= cells && at == start;
                 break;
             }
+            signs.misplaced |= cells < MOST_CELLS_JUDGED && is_misplaced(line, at);
         }
         signs.same_width &= cells && (!width || cells == width);
         signs.cells += width = cells;
@@ -80,7 +97,25 @@ static void join_cells(struct buffer *text, char separator, char joint) {
     buffer_commit(text, out);
 }
 
+/* Text pasted from a web page has no-break spaces, and Excel may want a first line "sep=;". */
+static void tidy(struct buffer *text) {
+    static const char no_break_space[] = "\xc2\xa0";
+    const char *at = text->data;
+    if (strncasecmp(at + (*at == '"'), "sep=", strlen("sep=")) == 0)
+        at = strchrnul(at, '\n');
+    char *out = text->data;
+    while (*at) {
+        bool is_space = at[0] == no_break_space[0] && at[1] == no_break_space[1];
+        *out++ = (char)(is_space ? ' ' : *at);
+        at += 1 + is_space;
+    }
+    buffer_commit(text, out);
+}
+
 void undo_spreadsheet(struct buffer *text) {
+    if (!text->length)
+        return;
+    tidy(text);
     const char *start = buffer_text(text);
     /* No line of ours starts with a quote. */
     bool quoted = *start == '"' || strstr(start, "\n\"");
@@ -88,14 +123,16 @@ void undo_spreadsheet(struct buffer *text) {
     struct table_signs best = {0};
     for (const char *candidate = ",;\t"; *candidate; candidate++) {
         struct table_signs signs = look_for_table(start, *candidate);
-        bool plausible = signs.same_width ? signs.padded || quoted : quoted && !best.same_width;
+        bool plausible = quoted || (signs.same_width && signs.padded) ||
+                         (signs.misplaced && (*candidate != '\t' || !signs.has_commas));
         if (plausible &&
-            (!separator || signs.same_width > best.same_width || signs.cells > best.cells)) {
+            (!separator ||
+             (signs.same_width == best.same_width ? signs.cells > best.cells : signs.same_width))) {
             separator = *candidate;
             best = signs;
         }
     }
     /* Commas that are still inside cells show that the lines were split at something else. */
-    if (separator && text->length)
+    if (separator)
         join_cells(text, separator, (char)(best.has_commas ? separator : ','));
 }

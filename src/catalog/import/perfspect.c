@@ -7,7 +7,7 @@
 #include "catalog/perfspect.h"
 
 static bool is_constant(const char *name) {
-    static const char *const constants[] = {"SYSTEM_TSC_FREQ", "CORES_PER_SOCKET", "SOCKET_COUNT",
+    static const char *const constants[] = {"SYSTEM_TSC_FREQ", "CORES_PER_SOCKET",
                                             "HYPERTHREADING_ON", "CONST_THREAD_COUNT"};
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (strcasecmp(name, constants[i]) == 0)
@@ -31,6 +31,9 @@ static size_t rewrite_bracketed(const char *at, struct buffer *out, void *contex
         buffer_append_text(out, "(tsc_hz * cpus)");
     } else if (strcasecmp(name, "CHAS_PER_SOCKET") == 0) {
         buffer_printf(out, "uncore_%s_per_socket", strstr(context, "[UNC_C_") ? "cbox" : "cha");
+    } else if (strcasecmp(name, "SOCKET_COUNT") == 0) {
+        /* Beside uncore events it counts the units that a row sums. Else it is the machine's. */
+        buffer_append_text(out, strstr(context, "[UNC_") ? "sockets" : "system(sockets)");
     } else if (is_constant(name)) {
         dialect_append_input(out, name);
     } else {

@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -44,7 +43,6 @@ const struct option_group perfspect_options = OPTION_GROUP("PerfSpect's options"
 
 void compat_adjust(struct job *job) {
     static struct constant transactions = {.name = TRANSACTIONS_CONSTANT};
-    compat_settings.perfspect |= strcmp(program_invocation_short_name, "perf-postprocess") == 0;
     transactions.value = compat_settings.transactions_per_second;
     if (transactions.value > 0) {
         job->constants = &transactions;

@@ -1,6 +1,7 @@
 /* --compat perfspect. A first run through the pipeline finds what the recording is about. Each
  * further run writes one set of PerfSpect's files: the machine's, the processes' or a container's.
  */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -97,7 +98,10 @@ static bool run(struct job *job, struct error *err) {
     return ok;
 }
 
-static bool requested(void) { return compat_settings.perfspect; }
+static bool requested(void) {
+    compat_settings.perfspect |= strcmp(program_invocation_short_name, "perf-postprocess") == 0;
+    return compat_settings.perfspect;
+}
 
 const struct mode perfspect_mode = {
     .options = &perfspect_options, .requested = requested, .run = run};

@@ -23,7 +23,7 @@ static const char *const cpu_ids[][2] = {
 
 static const char *const facts[][2] = {
     {"Architecture", "architecture"},
-    {"Model", "cpu"},
+    {"Model", "cpu_model"},
     {"kernel version", "kernel"},
     {"PerfSpect version", "perfspect_version"},
 };

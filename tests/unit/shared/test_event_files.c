@@ -86,6 +86,8 @@ static void a_trip_through_a_spreadsheet_changes_nothing(void **state) {
         "# c,\nevent a cpu/event=1,umask=2/\n,\ngroup a,\n",
         "event a cpu/event=1;umask=2/\ngroup a;\n",
         "event a cpu/event=1\tumask=2/\ngroup a\t\n",
+        "event a cpu/event=1\tumask=2/\ngroup a\n",
+        "event a cpu/event=1,umask=2/\ngroup a\n,,,\n",
         "event\ta\tcpu/event=1,umask=2/\ngroup\ta\t\n",
         "\"event a cpu/event=1,umask=2/\"\ngroup a\n",
     };

@@ -37,7 +37,7 @@ static void formulas_mean_what_they_do_in_python(void **state) {
         {"1 + 1 if 0 else 2 + 3", 5},
         {"1 if 0 else 2 if 0 else 3", 3},
         {"min(3, 1, 2) + MAX (4, 6) + abs(-8)", 15},
-        {"A.B_1 + [cpu/a=1,b/:k] + [ if ]", 5 + 12 + 2},
+        {"A.B_1 + [cpu/a=1, b/:k] + [ if ]", 5 + 12 + 2},
         {"iffy + order + notes + min", 17},
         {"ab / system(ab) / Seconds", 0.2},
         {"1\n  + 2", 3},

@@ -123,6 +123,8 @@ static void a_trip_through_a_spreadsheet_changes_nothing(void **state) {
         "My metrics\n\n[a]\ntitle = \"A\", or so\nformula = max(x, 0.5,\n  y)",
         "# c,,\n[a],,\n,,\n\"title = \"\"A\"\"\", or so,\nformula = max(x, 0.5, y)\n",
         "[a];;\n\"title = \"\"A\"\"\"; or so;\nformula = max(x; 0,5; y)\n",
+        "sep=;\n[a]\ntitle\u00a0= \"A\"; or so\nformula = max(x; 0.5; y)\n",
+        "[a],\ntitle = \"A\", or so,\nformula = max(x, 0.5, y),\n",
         "[a]\t\t\ntitle = \"A\"\t or so\t\nformula = max(x\t 0.5\t y)\n",
         "\"[a]\"\n\"title = \"\"A\"\", or so\"\n\"formula = max(x, 0.5, y)\"\n",
         "\"[a]\"\n\"title = \"\"A\"\"\",\" or so\"\n\"formula = max(x\",\" 0.5\",\" y)\"\n",

@@ -132,6 +132,11 @@ static void take_names(struct fields *self, size_t first, size_t end) {
     self->line->cgroup = join(self, cgroup, end, separator);
 }
 
+static bool could_be_event(const char *text) {
+    return strpbrk(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") &&
+           !is_number(text) && (!strchr(text, ' ') || strstr(text, " ["));
+}
+
 static enum perf_line_kind parse_after_time(struct fields *self, size_t at) {
     struct perf_line *line = self->line;
     self->spare = line->room + PERF_LONGEST_LINE;
@@ -146,7 +151,7 @@ static enum perf_line_kind parse_after_time(struct fields *self, size_t at) {
         return PERF_FOREIGN;
     /* Before 3.14 there was no unit. */
     size_t event = unit + (self->layout->has_run_times || unit + 1 < self->count);
-    if (!*field(self, event) || is_number(field(self, event)))
+    if (!could_be_event(field(self, event)) || perf_place_scope(field(self, unit)))
         return PERF_FOREIGN;
     size_t end = take_run_times(self, event + 1);
     if (!end)

@@ -68,6 +68,12 @@ static void place_in_time(struct perf_cursor *self) {
     self->run_began = false;
 }
 
+/* With --summary, the totals follow the intervals, and may bear no mark. */
+static bool is_summary(const struct perf_cursor *self) {
+    return self->line.is_summary ||
+           (isnan(self->line.time) && !isnan(self->time) && !self->run_began);
+}
+
 static bool fail_broken(const struct perf_cursor *self, const char *text, struct error *err) {
     error_at(err, stream_name(self->stream), stream_line_number(self->stream), 0,
              "cannot tell the count, the event and the run time apart in \"%.200s\"",
@@ -76,6 +82,7 @@ static bool fail_broken(const struct perf_cursor *self, const char *text, struct
 }
 
 bool perf_cursor_next(struct perf_cursor *self, struct error *err) {
+    size_t summary_line = 0;
     for (char *text; stream_line(self->stream, &text, err);) {
         if ((self->at_end = !text))
             return true;
@@ -85,10 +92,13 @@ bool perf_cursor_next(struct perf_cursor *self, struct error *err) {
         if (kind == PERF_COUNT && self->line.time > LATEST_TIME)
             kind = PERF_BROKEN;
         if (kind == PERF_COUNT) {
-            /* With --summary, the totals follow the intervals, and may bear no mark. */
-            if (self->line.is_summary ||
-                (isnan(self->line.time) && !isnan(self->time) && !self->run_began))
+            if (is_summary(self)) {
+                summary_line = summary_line ?: number;
                 continue;
+            }
+            if (summary_line && !self->run_began && self->line.time >= self->time)
+                return error_at(err, stream_name(self->stream), summary_line, 0,
+                                "this count has no time stamp, and those around it have");
             place_in_time(self);
             return true;
         }

@@ -49,7 +49,7 @@ static void try_separator(struct search *self, const char *text, size_t length) 
             return;
     text_copy(self->tried[self->tried_count++], PERF_SEPARATOR_SIZE, layout.separator);
     /* Of two layouts that read as many lines, the stricter is tried first and stays. */
-    for (int times = 1; times >= 0; times--) {
+    for (int times = 1; times >= (*text == ' '); times--) { /* blanks alone are for people */
         for (int split = strcmp(layout.separator, ",") == 0; split >= 0; split--) {
             layout.has_run_times = times;
             layout.split_decimals = split && times;

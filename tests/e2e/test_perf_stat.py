@@ -1,0 +1,141 @@
+"""perf stat's output as an input."""
+import csv
+import io
+import re
+
+import pytest
+
+from support.imported import TWO_CPUS, averages, read_in, read_text_in
+from support.programs import SHARED, needs_shared, postprocess
+
+# The expected values that are not a total or a ratio of two.
+FORMULAS = {
+    "perf/package-energy-interval.csv": "[power/energy-pkg/] / seconds",
+    "perf/intel-topdown-events.csv":
+        "100 * ([topdown-fe-bound] / ([topdown-fe-bound] + [topdown-be-bound] + [topdown-retiring]"
+        " + [topdown-bad-spec]) - INT_MISC.UOP_DROPPING / TOPDOWN.SLOTS)",
+    "perf/amd-frontend-slots.csv":
+        "100 * [de_no_dispatch_per_slot.no_ops_from_frontend:u] / (6 * [cycles:u])",
+}
+ID_PREFIXES = {"cpu": "cpu", "socket": "socket", "cgroup": "/", "core": ""}
+
+
+def expected_values():
+    path = SHARED / "samples/expected.csv"
+    rows = csv.reader(path.read_text().splitlines()) if path.exists() else []
+    return [row[:4] for row in rows if row[0].startswith("perf/")] or [[""] * 4]
+
+
+@needs_shared
+@pytest.mark.parametrize("file, place, what, value", expected_values())
+def test_published_recordings_give_their_known_values(tmp_path, file, place, what, value):
+    path = SHARED / "samples" / file
+    scope, _, number = place.partition(":")
+    id = ID_PREFIXES[scope] + number if number else None
+    if what.startswith("total "):
+        ours = read_in(path, tmp_path).total(what.split()[1], scope, id)
+    else:
+        names = what.split(" over ")
+        formula = "[{}] / [{}]".format(*names) if len(names) == 2 else FORMULAS[file]
+        (tmp_path / "m").write_text(f"[m]\nformula = {formula}\n")
+        postprocess(path, "-m", tmp_path / "m", "--formats", "csv", "-o", tmp_path / "out")
+        ours = averages(tmp_path / f"out.{scope if id else 'sys'}.average.csv")[
+            (id, "m") if id else "m"]
+    assert ours == (pytest.approx(float(value), rel=1e-10) if value else None)
+
+
+@needs_shared
+@pytest.mark.parametrize("file, cpu_id, metric, expected", [
+    ("lkp-multiplexed-groups.csv", "", "ipc", 1.06706879966),
+    ("amd-frontend-slots.csv", "AuthenticAMD-25-11-1", "tma_frontend_bound", 76.1877757769),
+    ("intel-topdown-events.csv", "GenuineIntel-6-6A-6", "tma_frontend_bound", 51.0256448352),
+    ("package-energy-interval.csv", "", "package_power", 19.8358834738)])
+def test_built_in_metrics_find_perfs_names_and_units(tmp_path, file, cpu_id, metric, expected):
+    postprocess(SHARED / "samples/perf" / file, *(["--cpu-id", cpu_id] if cpu_id else []),
+                "--formats", "csv", "-o", tmp_path / "out")
+    assert averages(tmp_path / "out.sys.average.csv")[metric] == pytest.approx(expected, rel=1e-10)
+
+
+@pytest.mark.parametrize("line, scope, id, column", [
+    ("5,cycles", "system", None, "cycles"),
+    ("S0-C1,2,5,,cycles,10,100.00", "core", "S0-C1", "cycles"),
+    ("S0-D0-CLS4,2,5,,cycles,10,100.00,,", "cluster", "S0-D0-CLS4", "cycles"),
+    ("S0-D0-L3-ID0,2,5,,cycles,10,100.00,,", "cache", "S0-D0-L3-ID0", "cycles"),
+    ("1.000000001 Web Content-12 5  cycles 10 100.00", "thread", "Web Content-12", "cycles"),
+    ("a,b-12,5,,cycles,10,100.00", "thread", "a,b-12", "cycles"),
+    ("5,msec,cpu-clock,web-1,10,100.00", "cgroup", "/web-1", "cpu-clock"),
+    ("CPU0,5,,cpu/a=1,b=2/u,a/b,1,25%,10,100,00,", "cgroup", "/a/b", "cpu/a=1,b=2/u"),
+    ("5,MiB,reads [uncore_imc_0],10,100.00", "system", None, "uncore_imc_0/reads/"),
+    ('{"cpu":"3","counter-value":"5","unit":"","event":"cpu\\/a\\/"}', "cpu", "cpu3", "cpu/a/")])
+def test_layouts_of_other_versions_are_read(tmp_path, line, scope, id, column):
+    recording = read_text_in(f"Running 3 tests, 2 left\n{line}\n", tmp_path)
+    assert recording.total(column, scope, id) == recording.total(column) == 5
+
+
+def test_nothing_is_scaled_again_or_invented(tmp_path):
+    recording = read_text_in(TWO_CPUS, tmp_path)
+    assert recording.series("cpu/event=1,umask=2/") == [1200000000, 15]
+    assert recording.series("cpu/event=1,umask=2/", "cpu", "cpu1") == [None, 8]
+    assert recording.series("dt_ns") == [1000000001, 2000000000]
+    assert recording.series("time") == ["", ""]
+    assert recording.series("running@g1") == [250, 500]
+    assert recording.series("enabled@g1") == [1000, 2000]
+    assert read_text_in("5,,cycles,10,100.00", tmp_path).series("dt_ns") == [None]
+
+
+def resaved(separator, decimal_mark=".", quoting=csv.QUOTE_MINIMAL):
+    out = io.StringIO()
+    for line in TWO_CPUS.splitlines():
+        cells = [f"{float(cell):.10G}".replace(".", decimal_mark)
+                 if re.fullmatch(r" *[\d.]+", cell) else cell for cell in line.split(",")]
+        csv.writer(out, delimiter=separator, quoting=quoting).writerow((cells + [""] * 9)[:10])
+    return out.getvalue()
+
+
+@pytest.mark.parametrize("saved", [
+    resaved(",").encode("utf-8-sig"), resaved(";", ",").encode(), resaved("\t").encode("utf-16"),
+    resaved(",", ",", csv.QUOTE_ALL).encode(),
+    "".join(f'"{line}"\n' for line in TWO_CPUS.splitlines()).encode(),
+    TWO_CPUS.replace("1200000000", "1.2E+09").replace("\n", "\n\n").encode()], ids=range(6))
+def test_a_trip_through_a_spreadsheet_changes_nothing(tmp_path, saved):
+    (tmp_path / "saved").write_bytes(saved)
+    recording = read_in(tmp_path / "saved", tmp_path)
+    assert recording.rows == read_text_in(TWO_CPUS, tmp_path).rows
+    assert ("lost digits" in recording.warnings) == (b"E+" in saved)
+
+
+def test_a_file_cut_short_gives_no_partial_sum(tmp_path):
+    recording = read_text_in(TWO_CPUS[:-20], tmp_path)
+    assert recording.series("cpu/event=1,umask=2/") == [1200000000, None]
+    assert "perf.txt:10: left out, as it is cut short" in recording.warnings
+
+
+def test_a_file_without_its_start_has_no_first_length(tmp_path):
+    text = "".join(f"{time}.000000001,5,,cycles,10,100.00\n" for time in (600, 601, 602))
+    assert read_text_in(text, tmp_path).series("dt_ns") == [None, 10**9, 10**9]
+
+
+def test_counts_that_overlap_are_never_added(tmp_path):
+    repeated = read_text_in("5,,cycles,10,50.00\n7,,cycles,11,50.00\n", tmp_path)
+    assert (repeated.total("cycles"), repeated.total("cycles@g1")) == (5, 7)
+    nested = "".join(f"{count},,cycles,{path},10,100.00\n"
+                     for count, path in [(5, "a"), (3, "a/b"), (1, "ab")])
+    assert read_text_in(nested, tmp_path).total("cycles") == 6
+
+
+def test_appended_runs_are_intervals(tmp_path):
+    text = "".join(f"# started on Fri Dec 25\n\n{count},,cycles,10,100.00\n"
+                   f"{count}000,ns,duration_time,10,100.00\n" for count in (5, 7))
+    recording = read_text_in(text, tmp_path)
+    assert (recording.series("cycles"), recording.series("dt_ns")) == ([5, 7], [5000, 7000])
+
+
+@pytest.mark.parametrize("text, message", [
+    (TWO_CPUS.replace(",7,", ",1.234.567,"), "in:9: cannot tell the count, the event and the run"),
+    (TWO_CPUS.replace(",250,25.00,,", "", 1), "in:5: cannot tell the count"),
+    (TWO_CPUS.replace("     3.000000001,", "", 1), "in:7: this count has no time stamp"),
+    (" Performance counter stats for 'ls':\n\n  1,234  cycles\n", "Run perf stat with -x"),
+    ("# started on Fri Dec 25\n\ninsn per cycle,\n0.5,\n", "without --metric-only")], ids=range(5))
+def test_a_file_that_needs_a_guess_gets_the_line_and_the_cause(tmp_path, text, message):
+    (tmp_path / "in").write_text(text)
+    assert message in postprocess(tmp_path / "in", "-o", tmp_path / "out", status=1).stderr

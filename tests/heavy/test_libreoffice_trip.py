@@ -1,0 +1,45 @@
+"""Event files, metric files and perf's output, opened in LibreOffice and saved again."""
+import pytest
+
+from support.imported import TWO_CPUS, read_in
+from support.programs import collect, postprocess, program, run
+
+FILES = {
+    "events.csv": """\
+# Mine, all mine
+event faults software/config=2,period=1000/u optional
+
+event switches software/config=3/
+group faults switches
+""",
+    "metrics.csv": """\
+# Mine, all mine
+[share]
+title = The "share", roughly
+formula = max(a, 0.5, [cpu/event=1,umask=2/])
+    / min(seconds, 2)
+
+[other]
+formula = share
+""",
+    "perf.csv": TWO_CPUS,
+}
+
+
+def meaning(folder):
+    return (collect("--list", "--sources", "perf", "-e", folder / "events.csv").stdout,
+            postprocess("--list", "-m", folder / "metrics.csv").stdout.replace(", 0", ",0"),
+            read_in(folder / "perf.csv", folder).rows)
+
+
+@pytest.mark.parametrize("saved_as", ["44,34,76,1,,0,false", "59,34,1,1,,0,true", "9,34,65535"],
+                         ids=["commas", "semicolons-quoted", "tabs-utf16"])
+def test_a_trip_through_libreoffice_changes_nothing(tmp_path, tmp_path_factory, saved_as):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    profile = tmp_path_factory.getbasetemp() / "libreoffice"
+    run(program("soffice"), f"-env:UserInstallation={profile.as_uri()}", "--headless",
+        "--infilter=CSV:44,34,76,1", "--convert-to", f"csv:Text - txt - csv (StarCalc):{saved_as}",
+        "--outdir", "saved", *FILES, cwd=tmp_path, timeout=300)
+    assert (tmp_path / "saved/metrics.csv").read_bytes() != FILES["metrics.csv"].encode()
+    assert meaning(tmp_path / "saved") == meaning(tmp_path)
