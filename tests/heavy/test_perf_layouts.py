@@ -1,5 +1,8 @@
 """Every layout of the installed perf stat, in two locales."""
+import contextlib
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -12,9 +15,16 @@ stamps() { grep -o '\.[0-9]\{9\}' perf.txt | uniq | wc -l; }
 enough=$(($(stamps) + 3))
 until [ "$(stamps)" -ge $enough ]; do sleep 0.01; done
 """
-# --per-thread sees only the threads that are there when perf starts.
-WAITING_LOAD = 'mkfifo go; {{ read -r word <go; exec {}; }} & export load=$!; exec "$@" -p $!'
-START_LOAD = "echo >go; while grep -qs '^State:.[^Z]' /proc/$load/status; do sleep 0.01; done"
+# --per-thread sees only the threads that are there from perf's start to its end.
+WAITING_LOAD = """
+import os, sys
+open("go").read()
+null = os.open("/dev/null", os.O_WRONLY)
+for _ in range(500):
+    os.write(null, bytes(int(sys.argv[1])))
+open("done", "w").close()
+sys.stdin.read()
+"""
 
 
 @pytest.fixture(scope="module", params=["C", "de_DE"])
@@ -39,15 +49,20 @@ def locale(request, tmp_path_factory):
 def test_every_layout_of_the_installed_perf_gives_the_same_total(tmp_path, locale, style, options):
     """The load makes exactly 500 writes of a size that nothing else uses."""
     size, tracepoint = 100000 + os.getpid() % 100000, "syscalls:sys_enter_write"
-    load = f"dd if=/dev/zero of=/dev/null bs={size} count=500 status=none"
-    attached = "--per-thread" in options
-    (tmp_path / "command").write_text((START_LOAD if attached else load) +
-                                      (MORE_INTERVALS if "-I" in options else ""))
-    start = WAITING_LOAD.format(load) if attached else 'exec "$@" -a'
-    perf = ["sh", "-c", f"{start} -- sh command", "sh", program("perf"), "stat", "-o", "perf.txt",
-            style, "-e", "cpu-clock", "-e", tracepoint, "--filter", f"count=={size}", *options]
-    # perf mounts tracefs if it must, hence the namespace.
-    run("unshare", "-m", *perf, env=locale, cwd=tmp_path)
+    load, target = f"dd if=/dev/zero of=/dev/null bs={size} count=500 status=none", ["-a"]
+    with contextlib.ExitStack() as stack:
+        if "--per-thread" in options:
+            os.mkfifo(tmp_path / "go")
+            process = stack.enter_context(subprocess.Popen(
+                [sys.executable, "-c", WAITING_LOAD, str(size)],
+                stdin=subprocess.PIPE, cwd=tmp_path))
+            stack.callback(process.kill)
+            load, target = "echo >go; until [ -e done ]; do sleep 0.01; done", ["-p", process.pid]
+        # perf mounts tracefs if it must, hence the namespace.
+        run("unshare", "-m", program("perf"), "stat", *target, "-o", "perf.txt", style,
+            "-e", "cpu-clock", "-e", tracepoint, "--filter", f"count=={size}", *options, "--",
+            "timeout", 60, "sh", "-c", load + MORE_INTERVALS * ("-I" in options),
+            env=locale, cwd=tmp_path)
     text = (tmp_path / "perf.txt").read_text()
     assert ("100,00" in text) == (locale["LC_ALL"] != "C")
     recording = read_in(tmp_path / "perf.txt", tmp_path)
