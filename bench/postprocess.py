@@ -106,8 +106,8 @@ def duckdb_command() -> list[str]:
     return [f"{folder}/bin/duckdb", "-c", f"""
         SET autoinstall_known_extensions = false; SET threads = {len(os.sched_getaffinity(0))};
         CREATE TABLE metrics AS SELECT time, {values} FROM (SELECT *, dt_ns / 1e9 AS seconds FROM
-            read_csv('day.csv', comment = '#', header = true, skip = {3 + COUNTERS + 2 * GROUPS},
-                     auto_detect = false, columns = {{{types}}}));
+            read_csv('day.csv', comment = '#', header = true, auto_detect = false,
+                     columns = {{{types}}}));
         COPY metrics TO 'duckdb.csv'; COPY ({summaries}) TO 'duckdb.average.csv';"""]
 
 

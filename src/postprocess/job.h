@@ -43,6 +43,7 @@ struct job {
     const char *from, *to;    /* as typed, or NULL */
     int64_t resample_ns;      /* or 0 */
     bool follow;
+    bool is_sample; /* the input stands for more, so what it lacks is not worth a warning */
     const struct constant *constants; /* these win over the recording's */
     size_t constant_count;
     struct adapter adapter;

@@ -14,9 +14,9 @@
 #include "postprocess/output/merged.h"
 #include "postprocess/report/report.h"
 #include "postprocess/settings.h"
+#include "postprocess/sql/mode.h"
 
 extern const struct output sched_output, plot_output;
-extern const struct mode sql_mode __attribute__((weak));
 
 /* In this order: the scheduler's adds tables for those after it, and plots follow the summary. */
 static const struct output *const outputs[] = {
@@ -58,7 +58,7 @@ static bool parse_command_line(int argc, char **argv, int *status) {
     for (size_t i = 0; i < COUNT_OF(outputs); i++)
         add_group(&groups, outputs[i]->options);
     for (size_t i = 0; i < COUNT_OF(modes); i++)
-        add_group(&groups, modes[i] ? modes[i]->options : NULL);
+        add_group(&groups, modes[i]->options);
     struct command_line command = {
         .program = "postprocess",
         .usage = "[OPTION...] [FILE|FOLDER|s3://BUCKET/PREFIX|-]...",
@@ -76,7 +76,7 @@ static bool parse_command_line(int argc, char **argv, int *status) {
 
 static bool choose_mode(const struct mode **chosen, struct error *err) {
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
-        if (!modes[i] || !modes[i]->requested())
+        if (!modes[i]->requested())
             continue;
         if (*chosen)
             return error_set(err, NULL, "--%s and --%s cannot be used together",

@@ -126,14 +126,16 @@ static void describe_data(const struct host_run *self) {
                  ", gaps: %" PRIu64 ", reboots: %" PRIu64,
                  host, colon, self->feed.timeline.host->parts.count, results->interval_count,
                  overlaps, results->gap_count, results->reboot_count);
-    if (results->interval_count > 0 && self->metrics.list.count > 0 &&
+    if (results->interval_count > 0 && self->metrics.list.count > 0 && !self->run.job->is_sample &&
         !has_any_metric(&self->scopes))
         log_warning("%s%sno metric has its inputs in the recording. Write your own, for -m", host,
                     colon);
 }
 
 static bool finish(struct host_run *self, struct ranking *ranking, struct error *err) {
-    return warn_of_missing_inputs(&self->scopes, self->run.job->metric_names.count > 0, err) &&
+    const struct job *job = self->run.job;
+    return (job->is_sample ||
+            warn_of_missing_inputs(&self->scopes, job->metric_names.count > 0, err)) &&
            pass_finish(&self->pass, err) &&
            (!self->run.host || ranking_add(ranking, self->run.host, &self->pass.results, err));
 }

@@ -27,6 +27,7 @@ struct staging {
     string_list hidden;   /* beside them */
     struct names targets;
     ARRAY_OF(struct file_id) inputs;
+    bool holds_old_files; /* that could not be put back, so the hidden folders must stay */
 };
 
 struct staging *staging_new(struct error *err) {
@@ -66,8 +67,10 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
+/* Twice, as it is often called when memory or descriptors have just been short. */
 static void remove_tree(const char *path) {
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+    for (int i = 0; i < 2; i++)
+        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
 }
 
 static bool make_side(const char *hidden, const char *side) {
@@ -176,18 +179,19 @@ static bool has_ending_of(const string_list *names, const char *name) {
 
 /* A folder is replaced, so that no stale chart stays. Files of other kinds in it are someone's own.
  */
-static void keep_foreign_files(const char *old, const char *target) {
+static bool keep_foreign_files(const char *old, const char *target) {
     string_list before = {0}, after = {0};
-    if (list_folder(AT_FDCWD, &before, "%s", old) && list_folder(AT_FDCWD, &after, "%s", target))
-        ARRAY_EACH (name, &before) {
-            char from[PATH_MAX + NAME_MAX], to[PATH_MAX + NAME_MAX];
-            snprintf(from, sizeof from, "%s/%s", old, *name);
-            snprintf(to, sizeof to, "%s/%s", target, *name);
-            if (!has_ending_of(&after, *name))
-                rename(from, to);
-        }
+    bool kept =
+        list_folder(AT_FDCWD, &before, "%s", old) && list_folder(AT_FDCWD, &after, "%s", target);
+    for (size_t i = 0; kept && i < before.count; i++) {
+        char from[PATH_MAX + NAME_MAX], to[PATH_MAX + NAME_MAX];
+        snprintf(from, sizeof from, "%s/%s", old, before.items[i]);
+        snprintf(to, sizeof to, "%s/%s", target, before.items[i]);
+        kept = has_ending_of(&after, before.items[i]) || rename(from, to) == 0;
+    }
     string_list_free(&before);
     string_list_free(&after);
+    return kept;
 }
 
 static bool is_folder(const char *path) {
@@ -195,8 +199,7 @@ static bool is_folder(const char *path) {
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-static bool move_out(const struct staging *self, const char *target, bool *moved,
-                     struct error *err) {
+static bool move_out(struct staging *self, const char *target, bool *moved, struct error *err) {
     char new[PATH_MAX], old[PATH_MAX];
     staged_path(self, target, "new", new);
     staged_path(self, target, "old", old);
@@ -212,14 +215,15 @@ static bool move_out(const struct staging *self, const char *target, bool *moved
     if ((saved || errno == ENOENT) && rename(new, target) == 0)
         return *moved = true;
     error_errno(err, target, "put it in place");
-    rename(old, target);
+    self->holds_old_files |= saved && rename(old, target) != 0;
     return false;
 }
 
-static void move_back(const struct staging *self, const char *target) {
+static void move_back(struct staging *self, const char *target) {
     char path[PATH_MAX];
     rename(target, staged_path(self, target, "new", path));
-    rename(staged_path(self, target, "old", path), target);
+    self->holds_old_files |=
+        rename(staged_path(self, target, "old", path), target) != 0 && errno != ENOENT;
 }
 
 static void name_what_was_written(const struct staging *self, const bool *moved) {
@@ -251,7 +255,7 @@ bool staging_commit(struct staging *self, struct error *err) {
         if (moved[i] && !done)
             move_back(self, targets->items[i]);
         else if (moved[i] && is_folder(staged_path(self, targets->items[i], "old", old)))
-            keep_foreign_files(old, targets->items[i]);
+            self->holds_old_files |= !keep_foreign_files(old, targets->items[i]);
     }
     if (done)
         name_what_was_written(self, moved);
@@ -263,7 +267,10 @@ void staging_free(struct staging *self) {
     if (!self)
         return;
     ARRAY_EACH (hidden, &self->hidden)
-        remove_tree(*hidden);
+        if (self->holds_old_files)
+            log_warning("earlier files that could not be put back are in %s/old", *hidden);
+        else
+            remove_tree(*hidden);
     names_free(&self->folders);
     string_list_free(&self->hidden);
     names_free(&self->targets);
