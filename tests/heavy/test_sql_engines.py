@@ -62,10 +62,10 @@ def add_cpu_host(bucket, host, layout, cpu):
     groups = [f"column,{name},counter,count,g{int(name in names[::2] or '@' in name)}"
               for name in names if name != "cycles"]
     for start in MIDNIGHT - 20, MIDNIGHT:
-        add_segment(bucket, host, layout, random_rows(f"{host}{start}", start, [("system", "")],
-                                                      names),
-                    metadata=[f"cpu_id,{cpu.cpu_id}", "const,tsc_hz,2400000000",
-                              "const,threads_per_core,2", "column,cycles,counter,count,g0", *groups])
+        rows = random_rows(f"{host}{start}", start, [("system", "")], names)
+        add_segment(bucket, host, layout, rows, metadata=[
+            f"cpu_id,{cpu.cpu_id}", "const,tsc_hz,2400000000", "const,threads_per_core,2",
+            "column,cycles,counter,count,g0", *groups])
 
 
 @pytest.fixture(scope="module")
