@@ -12,7 +12,9 @@ from support.builtin import builtin_events
 from support.pmu_model import groups_of
 from support.recording import Recording
 
-TURNS = 150_000_000
+# Starting and ending a run takes 3 ms of the guest's time. That must stay well under a hundredth of
+# the loop even if it all falls into one group's turns.
+TURNS = 300_000_000
 ROTATION = "/sys/bus/event_source/devices/armv8_pmuv3/perf_event_mux_interval_ms"
 
 
@@ -33,7 +35,7 @@ tick() { kill -USR1 $pid; ticks=$((ticks + 1)); wait_for $name ,system, $ticks; 
 """
 
 ONE_CPU = PRELUDE + f"""
-record exact -e /few.events --app "load spin {2 * TURNS}"
+record exact -e /few.events --app "load spin {TURNS}"
 record shared -e /many.events --app "load spin {2 * TURNS}"
 record app_shared -e /many.events --pmu-for process --app "load spin {TURNS}"
 record seven -e /seven.events --app "load spin 20000000"
@@ -100,8 +102,8 @@ def out(tmp_path_factory, files):
 def test_a_loop_of_known_length_reads_within_a_thousandth(out):
     recording = Recording(out / "exact.csv")
     assert recording.total("running@g0") == recording.total("enabled@g0")
-    assert recording.total("i0") == pytest.approx(4 * TURNS, rel=0.001)
-    assert recording.total("i0", "process") == pytest.approx(4 * TURNS, rel=0.001)
+    assert recording.total("i0") == pytest.approx(2 * TURNS, rel=0.001)
+    assert recording.total("i0", "process") == pytest.approx(2 * TURNS, rel=0.001)
 
 
 @pytest.mark.parametrize("name, scope, turns",
