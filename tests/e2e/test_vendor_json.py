@@ -131,6 +131,14 @@ def test_a_vendors_folder_gives_its_whole_tree(tmp_path, name, folder, deepest):
     assert tree >= children | {"tma_retiring"} and len(tree) >= 13
 
 
+@needs_shared
+def test_a_node_that_names_no_parent_is_no_root(tmp_path):
+    machine = server(tmp_path, "icx")
+    tables = REFERENCE / "intel"
+    recording = machine.record("-e", tables, "--metricfile", tables, "--tma-level", 1)
+    assert not [name for name in recording.columns if "OFFCORE" in name]  # MEM_Bandwidth's
+
+
 def listed_events(*arguments):
     """Each event's PMU and its terms that are not 0, from collect --list."""
     lines = collect("--list", "--sources", "perf", *arguments).stdout

@@ -130,16 +130,35 @@ static const char *replaced(const char *text, char old, char new, char out[NAME_
     return out;
 }
 
-static bool read_metric(struct reader *self) {
+static json_int_t level_of(json_t *entry) {
+    return json_integer_value(json_object_get(entry, "Level"));
+}
+
+/* A few nodes name no parent, or one on the wrong level. The file lists the tree depth first. */
+static json_t *parent_of(const struct reader *self, size_t index) {
+    const char *named = json_text(self->entry, "ParentCategory");
+    json_t *parent = *named ? find_entry(self->metrics, "MetricName", named, strlen(named)) : NULL;
+    json_int_t level = level_of(self->entry);
+    if (level <= 1 || !is_in_tree(self->entry) || level_of(parent) == level - 1)
+        return parent;
+    while (index-- > 0) {
+        json_t *earlier = json_array_get(self->metrics, index);
+        if (is_in_tree(earlier) && level_of(earlier) == level - 1)
+            return earlier;
+    }
+    return parent;
+}
+
+static bool read_metric(struct reader *self, size_t index) {
     json_t *entry = self->entry;
-    char name[NAME_SIZE], title[NAME_SIZE], parent[NAME_SIZE], sample[NAME_SIZE];
-    const char *parent_name = json_text(entry, "ParentCategory");
+    char name[NAME_SIZE], title[NAME_SIZE], parent_name[NAME_SIZE], sample[NAME_SIZE];
+    json_t *parent = parent_of(self, index);
     const char *locate = json_text(entry, "LocateWith");
     struct foreign_metric metric = {
         .name = name_of(entry, name),
         .title = replaced(json_text(entry, "MetricName"), '_', ' ', title),
         .unit = json_text(entry, "UnitOfMeasure"),
-        .parent = *parent_name ? import_metric_name(parent_name, true, parent, NAME_SIZE) : NULL,
+        .parent = parent ? name_of(parent, parent_name) : NULL,
         .sample = strchr(locate, '#') ? NULL : replaced(locate, ';', ',', sample),
         .about = json_text(entry, "BriefDescription"),
         .in_tree = is_in_tree(entry),
@@ -176,7 +195,7 @@ bool import_intel_metrics(struct import *self, json_t *root) {
                             .latencies = json_object_get(latencies, "Data")};
     for (size_t i = 0; ok && i < json_array_size(reader.metrics); i++) {
         reader.entry = json_array_get(reader.metrics, i);
-        ok = read_metric(&reader);
+        ok = read_metric(&reader, i);
     }
     json_decref(latencies);
     return ok;
