@@ -59,7 +59,7 @@ spec:
           # docs/kubernetes.md has the measured use.
           resources:
             requests: {cpu: 10m, memory: 64Mi}
-            limits: {cpu: 500m, memory: 256Mi}
+            limits: {cpu: "1", memory: 256Mi}
           securityContext:
             # Kubernetes gives capabilities to no other user, and the recordings' folder is root's.
             runAsUser: 0

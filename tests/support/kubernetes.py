@@ -139,7 +139,7 @@ class Node:
                    f"dst={mount['mountPath']},options=rbind:{access}")
         limits = container["resources"]["limits"]
         yield f"--memory-limit={int(limits['memory'].removesuffix('Mi')) << 20}"
-        yield f"--cpus={int(limits['cpu'].removesuffix('m')) / 1000}"
+        yield f"--cpus={limits['cpu']}"
         if security["readOnlyRootFilesystem"]:
             yield "--read-only"
         if spec.get("hostNetwork"):
