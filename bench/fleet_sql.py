@@ -13,7 +13,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("COUNTERTOP_BUILD", PROJECT / "build"))
 MIDNIGHT = datetime.datetime(2026, 3, 1)
 SECONDS_PER_DAY = 86400
-CHOICES = {"all metrics": [], "one metric": ["--metrics", "cpu_utilization"]}
+CHOICES: dict[str, list[str]] = {"all metrics": [], "one metric": ["--metrics", "cpu_utilization"]}
 
 
 def output(*command: object, **variables: str) -> str:
@@ -85,7 +85,7 @@ def main() -> None:
             os.chdir(folder)
             write_day(Path("bucket"), length, header, intervals)
             for choice, options in CHOICES.items():
-                ours = [BUILD / "postprocess", "-q", "bucket", *options]
+                ours: list[object] = [BUILD / "postprocess", "-q", "bucket", *options]
                 seconds = {"postprocess": cpu_seconds(*ours, "--formats", "csv")}
                 for engine, measure in engines.items():
                     Path("day.sql").write_text(output(*ours, "--emit-sql", engine))

@@ -38,7 +38,7 @@ def test_a_metric_need_not_exist_on_every_cpu_and_is_missed_only_if_on_none(buck
                 metadata=["cpu_id,implementer=0x41 part=0xd0c"])
     done = postprocess("--emit-sql", "duckdb", bucket, "--metrics", "load_op*,ipc,ipcc")
     assert re.findall(r"'system', \d+, '(\w+)'", done.stdout) == ["ipc", "load_operations"]
-    assert re.findall(r"gives the metric (\w+)", done.stderr) == ["ipcc"]
+    assert len(done.stderr.splitlines()) == 1 and "metric ipcc" in done.stderr
 
 
 def test_a_relative_folder_is_made_absolute_and_nothing_is_written(bucket):

@@ -68,6 +68,7 @@ static bool read_samples(struct learner *self, const struct samples *samples, st
     job.outputs = outputs;
     job.output_count = COUNT_OF(outputs);
     job.context = self;
+    job.is_sample = true;
     job.formats = 0;
     job.metric_names = (string_list){0};
     job.from = job.to = NULL;
