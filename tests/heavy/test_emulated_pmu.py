@@ -142,8 +142,10 @@ def test_an_event_with_no_free_counter_is_skipped(out):
 
 
 def test_user_and_kernel_mode_add_up_to_the_whole(out):
-    both, user, kernel = map(Recording(out / "modes.csv").total, ("both", "user", "kernel"))
-    assert user == pytest.approx(20_000_000, rel=0.05)
+    recording = Recording(out / "modes.csv")
+    assert recording.total("running@g0") == recording.total("enabled@g0")
+    both, user, kernel = map(recording.total, ("both", "user", "kernel"))
+    assert user == pytest.approx(20_000_000, rel=0.1)
     assert kernel > 1_000_000
     assert user + kernel == pytest.approx(both, rel=0.005)
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "collect/pmu/capacity.h"
 #include "collect/pmu/packer.h"
 
 size_t plan_group_count(const struct plan *self, const struct family *family) {
@@ -169,6 +170,19 @@ static bool add_columns(struct plan *self) {
     return done;
 }
 
+/* Tried now, because a trial would push our own groups off the PMU until their next turn. */
+static bool core_groups_fit_twice(struct plan *plan) {
+    struct group twice = {.family = &plan->families.core};
+    ARRAY_EACH (group, &plan->groups)
+        for (size_t i = 0; group->family == twice.family && i < 2 * group->count; i++) {
+            if (twice.count == MOST_GROUP_EVENTS)
+                return false;
+            twice.members[twice.count++] = group->members[i / 2];
+        }
+    struct capacity capacity = capacity_start(&plan->prober, twice.family);
+    return capacity_try(&capacity, &twice);
+}
+
 static bool pack_all(struct plan *self, struct error *err) {
     struct families *families = &self->families;
     if (!pack_family(&families->software, &self->selection, &self->prober, &self->groups, err) ||
@@ -194,10 +208,12 @@ bool plan_make(struct plan *self, struct context *context, struct request *reque
     size_t limit = access_raise_descriptor_limit();
     enum access access = self->prober.access = access_find(context, &self->prober.denial);
     bool has_pmu = self->families.core.units.count && access != ACCESS_NONE;
-    return (!has_pmu || request_load_metrics(request, err)) &&
-           selection_make(&self->selection, request, &self->prober, err) && pack_all(self, err) &&
-           (access != ACCESS_MACHINE || keep_to_limit(self, limit, err)) &&
-           (add_columns(self) || error_no_memory(err));
+    if ((has_pmu && !request_load_metrics(request, err)) ||
+        !selection_make(&self->selection, request, &self->prober, err) || !pack_all(self, err) ||
+        (access == ACCESS_MACHINE && !keep_to_limit(self, limit, err)))
+        return false;
+    self->core_fits_twice = context->perf_targets && core_groups_fit_twice(self);
+    return add_columns(self) || error_no_memory(err);
 }
 
 void plan_free(struct plan *self) {

@@ -23,7 +23,8 @@ struct plan {
     struct families families;
     struct prober prober;
     struct selection selection;
-    group_list groups; /* software, then core, then the rest */
+    group_list groups;    /* software, then core, then the rest */
+    bool core_fits_twice; /* so the system and a process can both count it */
     size_t tallied_columns;
     ARRAY_OF(struct unit_gauge) gauges;
     ARRAY_OF(struct column) columns;

@@ -1,7 +1,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collect/pmu/capacity.h"
 #include "collect/pmu/perf.h"
 #include "collect/pmu/state.h"
 
@@ -34,25 +33,13 @@ size_t perf_descriptors_per_cgroup(const struct perf *perf) {
                : 0;
 }
 
-static bool core_groups_fit_twice(struct plan *plan) {
-    struct group twice = {.family = &plan->families.core};
-    ARRAY_EACH (group, &plan->groups)
-        for (size_t i = 0; group->family == twice.family && i < 2 * group->count; i++) {
-            if (twice.count == MOST_GROUP_EVENTS)
-                return false;
-            twice.members[twice.count++] = group->members[i / 2];
-        }
-    struct capacity capacity = capacity_start(&plan->prober, twice.family);
-    return capacity_try(&capacity, &twice);
-}
-
 /* The kernel gives a task only the counters that its CPU's own groups leave free, and does not
  * make the two take turns. So unless both fit, one of them must do without. */
 static void settle_pmu(struct perf *perf) {
     if (perf->pmu_is_settled || perf->plan.prober.access != ACCESS_MACHINE)
         return;
     perf->pmu_is_settled = true;
-    if (core_groups_fit_twice(&perf->plan))
+    if (perf->plan.core_fits_twice)
         return;
     perf->tasks_without_core = perf_settings.pmu_for == PMU_FOR_DEFAULT
                                    ? perf->context->app_command != NULL
