@@ -96,7 +96,8 @@ def resaved(separator, decimal_mark=".", quoting=csv.QUOTE_MINIMAL):
     resaved(",").encode("utf-8-sig"), resaved(";", ",").encode(), resaved("\t").encode("utf-16"),
     resaved(",", ",", csv.QUOTE_ALL).encode(),
     "".join(f'"{line}"\n' for line in TWO_CPUS.splitlines()).encode(),
-    TWO_CPUS.replace("1200000000", "1.2E+09").replace("\n", "\n\n").encode()], ids=range(6))
+    TWO_CPUS.replace("1200000000", '"1,200,000,000"').replace(",1000,", ',"1,000",').encode(),
+    TWO_CPUS.replace("1200000000", "1.2E+09").replace("\n", "\n\n").encode()], ids=range(7))
 def test_a_trip_through_a_spreadsheet_changes_nothing(tmp_path, saved):
     (tmp_path / "saved").write_bytes(saved)
     recording = read_in(tmp_path / "saved", tmp_path)
@@ -131,11 +132,12 @@ def test_appended_runs_are_intervals(tmp_path):
 
 
 @pytest.mark.parametrize("text, message", [
-    (TWO_CPUS.replace(",7,", ",1.234.567,"), "in:9: cannot tell the count, the event and the run"),
+    (TWO_CPUS.replace(",7,", ",7?,"), "in:9: cannot tell the count, the event and the run"),
     (TWO_CPUS.replace(",250,25.00,,", "", 1), "in:5: cannot tell the count"),
     (TWO_CPUS.replace("     3.000000001,", "", 1), "in:7: this count has no time stamp"),
+    (TWO_CPUS.replace("CPU0,1.00,", ","), "in:7: cannot tell the count"),
     (" Performance counter stats for 'ls':\n\n  1,234  cycles\n", "Run perf stat with -x"),
-    ("# started on Fri Dec 25\n\ninsn per cycle,\n0.5,\n", "without --metric-only")], ids=range(5))
+    ("# started on Fri Dec 25\n\ninsn per cycle,\n0.5,\n", "without --metric-only")], ids=range(6))
 def test_a_file_that_needs_a_guess_gets_the_line_and_the_cause(tmp_path, text, message):
     (tmp_path / "in").write_text(text)
     assert message in postprocess(tmp_path / "in", "-o", tmp_path / "out", status=1).stderr

@@ -24,6 +24,28 @@ static const char *field(const struct fields *self, size_t index) {
 static bool is_number(const char *text) { return !isnan(perf_number(text)); }
 static bool is_digits(const char *text) { return *text && !text[strspn(text, "0123456789")]; }
 
+static bool is_time_stamp(const char *text) {
+    const char *point = strchr(text, '.');
+    return is_number(text) && point && strlen(point + 1) == 9;
+}
+
+/* For a field that perf writes whole, where 1,234 can only be a spreadsheet's grouping. */
+static double whole_number(const char *text) {
+    const char *at = text;
+    uint64_t sum, group;
+    if (!is_decimal_digit(*at) || !scan_unsigned(&at, &sum) || at - text > 3 || sum == 0)
+        return perf_number(text);
+    double value = (double)sum;
+    while (*at) {
+        const char *start = at + strspn(at, ",.' \xc2\xa0\xe2\x80\xaf"); /* and no-break spaces */
+        at = start;
+        if (!scan_unsigned(&at, &group) || at - start != 3)
+            return perf_number(text);
+        value = value * 1000 + (double)group;
+    }
+    return isinf(value) ? NAN : value;
+}
+
 /* Quotes and "Unnamed: 2" are what a spreadsheet and pandas leave behind. */
 static void split(struct fields *self, char *at) {
     const char *separator = self->layout->separator;
@@ -75,7 +97,7 @@ static size_t skip_thread(struct fields *self, size_t first) {
 static size_t skip_place(struct fields *self, size_t at) {
     const char *text = field(self, at);
     if (!perf_place_scope(text))
-        return *text && *text != '<' && !is_number(text) ? skip_thread(self, at) : at;
+        return *text && *text != '<' && isnan(whole_number(text)) ? skip_thread(self, at) : at;
     self->line->place = text;
     bool is_cpu = text_starts_with(text, "CPU");
     self->line->cpu_count = is_cpu ? 1 : perf_number(field(self, at + 1));
@@ -84,7 +106,7 @@ static size_t skip_place(struct fields *self, size_t at) {
 
 static bool has_run_times_at(const struct fields *self, size_t at) {
     const char *percent = field(self, at + 1), *next = field(self, at + 2);
-    if (!is_number(field(self, at)) || !(perf_number(percent) <= 1000))
+    if (isnan(whole_number(field(self, at))) || !(perf_number(percent) <= 1000))
         return false;
     if (self->layout->split_decimals)
         return is_digits(percent) && is_digits(next) && strlen(next) == 2;
@@ -99,7 +121,7 @@ static size_t take_run_times(struct fields *self, size_t first) {
     for (size_t at = first; at < self->count; at++) {
         if (!has_run_times_at(self, at))
             continue;
-        self->line->running_ns = perf_number(field(self, at));
+        self->line->running_ns = whole_number(field(self, at));
         self->line->running_percent =
             perf_number(join(self, at + 1, at + 2 + self->layout->split_decimals, "."));
         return at;
@@ -132,6 +154,15 @@ static void take_names(struct fields *self, size_t first, size_t end) {
     self->line->cgroup = join(self, cgroup, end, separator);
 }
 
+static bool take_value(struct fields *self, const char *text, size_t unit) {
+    bool is_whole = !*field(self, unit) && !strstr(field(self, unit + 1), "-clock");
+    bool taken = perf_line_set_value(self->line, text);
+    if (!is_whole || isnan(whole_number(text)))
+        return taken;
+    self->line->value = whole_number(text);
+    return true;
+}
+
 static bool could_be_event(const char *text) {
     return strpbrk(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") &&
            !is_number(text) && (!strchr(text, ' ') || strstr(text, " ["));
@@ -147,7 +178,7 @@ static enum perf_line_kind parse_after_time(struct fields *self, size_t at) {
     if (!*field(self, at))
         return PERF_NO_COUNT;
     size_t unit = at + 1 + (self->layout->split_decimals && is_digits(field(self, at + 1)));
-    if (!perf_line_set_value(line, join(self, at, unit, ".")) || is_number(field(self, unit)))
+    if (!take_value(self, join(self, at, unit, "."), unit) || is_number(field(self, unit)))
         return PERF_FOREIGN;
     /* Before 3.14 there was no unit. */
     size_t event = unit + (self->layout->has_run_times || unit + 1 < self->count);
@@ -162,8 +193,7 @@ static enum perf_line_kind parse_after_time(struct fields *self, size_t at) {
 }
 
 static bool looks_like_a_count(const struct fields *self) {
-    const char *point = strchr(field(self, 0), '.');
-    if (is_number(field(self, 0)) && point && strlen(point + 1) == 9)
+    if (is_time_stamp(field(self, 0)))
         return true;
     for (size_t at = 3; self->layout->has_run_times && at < self->count; at++)
         if (has_run_times_at(self, at) && !is_number(field(self, at - 1)) &&
@@ -185,7 +215,8 @@ enum perf_line_kind perf_csv_parse(const struct perf_layout *layout, struct perf
     if (timed == PERF_COUNT)
         return timed;
     line->time = NAN;
-    enum perf_line_kind untimed = parse_after_time(&fields, 0);
+    enum perf_line_kind untimed =
+        is_time_stamp(first) ? PERF_FOREIGN : parse_after_time(&fields, 0);
     if (untimed != PERF_FOREIGN)
         return untimed;
     /* "123,,cycles", cut short, is not a time stamp with no value after it. */
