@@ -57,8 +57,9 @@ def costs(seconds: int, *variants: str) -> list[tuple[float, float]]:
         time.sleep(SETTLING_SECONDS + 0.5)
         before = clocks(pids)
         time.sleep(seconds)
-        return [((end - start) / 1e3 / seconds, peak(pid))
-                for pid, start, end in zip(pids, before, clocks(pids))]
+        found = [((end - start) / 1e3 / seconds, peak(pid))
+                 for pid, start, end in zip(pids, before, clocks(pids))]
+    return found
 
 
 def main() -> None:

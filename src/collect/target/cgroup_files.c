@@ -52,9 +52,9 @@ enum { MOST_FIELDS = 6 };
 
 struct file {
     enum hierarchy in;
+    enum layout layout;
     const char *name;
     const char *older_name; /* for kernels that lack `name` */
-    enum layout layout;
     struct field fields[MOST_FIELDS];
 };
 
