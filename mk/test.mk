@@ -2,7 +2,8 @@
 UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(sort $(wildcard tests/unit/*/test_*.c)))
 unit_support = $(call objects,$(filter-out tests/unit/$(1)/test_%,$(wildcard tests/unit/$(1)/*.c)))
 SANITIZED := BUILD=$(BUILD)/sanitized COLLECT_LINKAGE=-pie \
-    CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -U_FORTIFY_SOURCE'
+    CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
+    -fno-omit-frame-pointer -U_FORTIFY_SOURCE'
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
 PYTEST = COUNTERTOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q
 
@@ -19,7 +20,17 @@ $(eval $(call unit_rule,shared,,$$(POSTPROCESS_LIBS)))
 $(eval $(call unit_rule,collect,$(BUILD)/collect.a,$$(COLLECT_LIBS)))
 $(eval $(call unit_rule,postprocess,$(BUILD)/postprocess.a,$$(POSTPROCESS_LIBS)))
 
-.PHONY: test test-all test-unit test-sanitized test-e2e test-heavy
+# The programs again, with a way to fail each of their allocations and system calls in turn.
+comma := ,
+FAULTS = $(addprefix -Wl$(comma)--wrap=,$(shell sed -n 's/^WRAP.[^,]*, \([a-z0-9_]*\).*/\1/p' \
+    tests/faults/inject.c))
+$(BUILD)/faulty-collect: $(call objects,src/collect/main.c $(COLLECT_SOURCES))
+$(BUILD)/faulty-postprocess: $(call objects,src/postprocess/main.c $(POSTPROCESS_SOURCES))
+$(BUILD)/faulty-%: $(call objects,tests/faults/inject.c) $(BUILD)/shared.a
+	@$(LINK) -pie $(filter %.o,$^) $(BUILD)/shared.a $(FAULTS) \
+	    $(if $(filter collect,$*),$(COLLECT_LIBS),$(POSTPROCESS_LIBS)) -o $@
+
+.PHONY: faulty test test-all test-unit test-sanitized test-e2e test-heavy
 test:
 	@tools/install-packages build test
 	@$(MAKE) $(JOBS) all test-unit
@@ -38,6 +49,9 @@ test-sanitized:
 test-e2e: all
 	$(PYTEST) tests/e2e
 
-test-heavy: all
+faulty:
+	@$(MAKE) $(JOBS) $(SANITIZED) $(addprefix $(BUILD)/sanitized/faulty-,collect postprocess)
+
+test-heavy: all faulty
 	@tools/install-packages heavy
 	$(PYTEST) tests/heavy

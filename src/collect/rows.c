@@ -9,16 +9,19 @@ static uint64_t tick_of(const struct row *row) { return row->rows->table->tick; 
 
 struct row *rows_get(struct rows *rows, const char *scope, const char *id) {
     struct entity *entity = table_entity(rows->table, scope, id);
-    if (!entity)
+    struct row **row = entity ? &entity->rows[rows->number] : NULL;
+    if (!row ||
+        (!*row && !(*row = calloc(1, sizeof **row + rows->column_count * sizeof(struct cell))))) {
+        rows_spoil(rows);
         return NULL;
-    struct row **row = &entity->rows[rows->number];
-    if (!*row && !(*row = calloc(1, sizeof **row + rows->column_count * sizeof(struct cell))))
-        return NULL;
+    }
     (*row)->rows = rows;
     (*row)->entity = entity;
     (*row)->named_tick = entity->named_tick = rows->table->tick;
     return *row;
 }
+
+void rows_spoil(struct rows *rows) { rows->spoiled_tick = rows->table->tick + 1; }
 
 struct row *rows_system(struct rows *rows) {
     return rows_get(rows, SCOPE_SYSTEM, "");

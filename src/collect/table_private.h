@@ -38,6 +38,7 @@ struct entity {
 struct rows {
     struct table *table;
     size_t number, first_column, column_count;
+    uint64_t spoiled_tick; /* the last one in which its sums may lack a part */
 };
 
 struct table {

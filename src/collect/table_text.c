@@ -7,7 +7,8 @@
 #include "recording/writer.h"
 
 static bool is_shown(const struct table *self, const struct row *row) {
-    return row && row->named_tick == self->tick && row->hidden_tick != self->tick;
+    return row && row->named_tick == self->tick && row->hidden_tick != self->tick &&
+           row->rows->spoiled_tick < self->tick;
 }
 
 static bool has_shown_row(const struct table *self, const struct entity *entity) {

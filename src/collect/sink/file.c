@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "collect/header.h"
+#include "collect/output_file.h"
 #include "collect/signals.h"
 #include "collect/sink.h"
 #include "recording/writer.h"
@@ -33,36 +32,6 @@ static void file_close(void *state) {
     if (self)
         close_if_open(&self->fd);
     free(self);
-}
-
-/* The lock lasts as long as the descriptor, so a collect that was killed leaves none. */
-static bool lock(int fd, const char *path, struct error *err) {
-    if (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK)
-        return true;
-    error_set(err, path, "another collect is writing to it");
-    return error_fix(err, "Stop that one, or choose another name with -o");
-}
-
-static bool move_aside(const char *path, struct error *err) {
-    char old[PATH_MAX + sizeof ".old"];
-    snprintf(old, sizeof old, "%s.old", path);
-    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    bool moved =
-        (fd < 0 || lock(fd, path, err)) &&
-        (rename(path, old) == 0 || error_errno(err, old, "keep the earlier recording there"));
-    close_if_open(&fd);
-    return moved;
-}
-
-static bool create(struct file *self, struct error *err) {
-    self->ours = true;
-    if ((self->fd = open(self->path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0666)) <
-        0) {
-        error_errno(err, self->path, "create");
-        return error_fix(err, "Choose another place with -o");
-    }
-    hand_to_sudo_user(self->fd);
-    return lock(self->fd, self->path, err);
 }
 
 /* A device or a pipe is written as it is. Only the system's own links, such as /dev/stdout, are
@@ -94,11 +63,10 @@ static bool open_output(struct file *self, struct error *err) {
         return self->fd >= 0 || error_errno(err, self->path, "write");
     }
     struct stat found;
-    if (lstat(self->path, &found) != 0)
-        return create(self, err);
-    if (S_ISREG(found.st_mode))
-        return move_aside(self->path, err) && create(self, err);
-    return open_stream(self, &found, err);
+    if (lstat(self->path, &found) == 0 && !S_ISREG(found.st_mode))
+        return open_stream(self, &found, err);
+    self->ours = true;
+    return (self->fd = output_file_create(self->path, "-o", err)) >= 0;
 }
 
 static void *file_open(struct context *context, struct error *err) {

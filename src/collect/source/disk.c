@@ -240,8 +240,10 @@ static bool disk_sample(void *state, struct rows *rows, struct error *err) {
     for (; *line; line = next_line(line))
         read &= sample_line(self, line, rows, err);
     known_devices_end_pass(&self->devices);
-    if (!read)
+    if (!read) {
+        rows_spoil(rows);
         return false;
+    }
     prefer_paths(self);
     struct row *system = rows_system(rows);
     ARRAY_EACH (record, &self->devices.records)

@@ -141,6 +141,8 @@ static bool net_sample(void *state, struct rows *rows, struct error *err) {
     known_devices_end_pass(&self->interfaces);
     if (read)
         sum_interfaces(self, rows_system(rows));
+    else
+        rows_spoil(rows);
     return read;
 }
 
