@@ -52,8 +52,9 @@ void app_release(struct app *self) {
 
 bool app_has_ended(const struct app *self) {
     siginfo_t info = {0};
-    return self->pid && waitid(P_PID, (id_t)self->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-           info.si_pid;
+    /* If the kernel will not say, no second SIGCHLD would come to end the run. */
+    return self->pid &&
+           (waitid(P_PID, (id_t)self->pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid);
 }
 
 struct relative {

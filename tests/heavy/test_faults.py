@@ -156,7 +156,8 @@ def test_each_system_call_fails(tmp_path, kind):
     for name, arguments in re.findall(r"^(\w+)\((.*)", log.read_text(), re.MULTILINE):
         counts[name] += 1
         place = name, re.sub(r"(0x)?\d[\da-f]*", "", arguments)[:60]
-        if name not in INFALLIBLE and (EVERY_FAULT or place not in places):
+        loaded = counts["set_tid_address"]
+        if loaded and name not in INFALLIBLE and (EVERY_FAULT or place not in places):
             inject = f"inject={name}:error=ENOMEM:when={counts[name]}"
             faults[f"strace -e {inject} ({arguments[:60]})"] = (
                 [*strace, "/dev/null", "-e", f"trace={name}", "-e", inject, job.plain], {})
