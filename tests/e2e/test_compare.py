@@ -70,7 +70,8 @@ def folder(tmp_path):
 
 
 def compare(folder, *arguments, **options):
-    return Report(folder, "--compare", "base.csv", "new.csv", *arguments, metrics=METRICS, **options)
+    return Report(folder, "--compare", "base.csv", "new.csv", *arguments, metrics=METRICS,
+                  **options)
 
 
 def test_what_moved_is_ranked_in_every_form(folder):

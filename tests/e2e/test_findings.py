@@ -42,13 +42,14 @@ def test_many_episodes_are_joined_at_their_shortest_pauses(tmp_path):
     lengths = [*[50, 0] * 4, 50, *[0, 0, 0, 50] * 4]
     finding, = findings_of(tmp_path, queue_rows(*lengths), metrics=QUEUE)
     assert [(it["from"], it["to"]) for it in finding["ranges"]] == [
-        (stamp(start), stamp(end)) for start, end in ((0, 9), (12, 13), (16, 17), (20, 21), (24, 25))]
+        (stamp(start), stamp(end))
+        for start, end in ((0, 9), (12, 13), (16, 17), (20, 21), (24, 25))]
 
 
 def test_findings_are_ranked_and_lead_every_report(tmp_path):
-    metrics = QUEUE + "[grave]\nformula = waiting\nthreshold = grave > 0\nseverity = 90\nfinding = Woe\n"
+    metrics = QUEUE + "[woe]\nformula = waiting\nthreshold = woe > 0\nseverity = 90\nfinding = Woe"
     report = report_of(tmp_path, queue_rows(20, 20), metrics=metrics, formats="json,html,xlsx")
-    assert [finding["metric"] for finding in report.findings()] == ["grave", "queue"]
+    assert [finding["metric"] for finding in report.findings()] == ["woe", "queue"]
     assert report.stdout.splitlines()[3] == "1. Woe"
     assert report.page()["findings"][0]["title"] == "Woe"
     assert openpyxl.load_workbook(report.path("xlsx")).active["A5"].value == "1. Woe"
@@ -110,7 +111,8 @@ def test_memory_bound_counts_name_their_path_in_terminal_page_and_workbook(tmp_p
     marked = [line for line in report.stdout.splitlines() if line.endswith("<- hot path")]
     assert [line.split()[-4] for line in marked] == ["65", "55"]
     rows = report.page_part("tables", "Top-down")["rows"]
-    assert [(row["cells"][0], row["depth"]) for row in rows if row["marked"]] == [*zip(path, (0, 1))]
+    assert [(row["cells"][0], row["depth"]) for row in rows if row["marked"]] == [
+        (path[0], 0), (path[1], 1)]
     sheet = openpyxl.load_workbook(report.path("xlsx"))["Top-down"]
     assert [row[0] for row in sheet.values if row[2] == "<- hot path"] == path
     chart = report.page_part("charts", "Top-down level 1")

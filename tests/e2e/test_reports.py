@@ -119,7 +119,8 @@ def wrap_gnuplot(folder, command):
 
 
 def test_one_gnuplot_draws_every_chart(tmp_path):
-    report_of(tmp_path, ROWS, metrics=METRICS, env=wrap_gnuplot(tmp_path, f"echo >>{tmp_path}/runs"))
+    report_of(tmp_path, ROWS, metrics=METRICS,
+              env=wrap_gnuplot(tmp_path, f"echo >>{tmp_path}/runs"))
     assert (tmp_path / "runs").read_text() == "\n"
 
 
@@ -174,7 +175,8 @@ def test_thinning_keeps_every_spike_and_dip(tmp_path):
 
 def test_the_last_few_milliseconds_are_no_spike(tmp_path):
     rows = ROWS + [{**ROWS[0], "t": 4.002, "dt_ns": 2 * 10**6}]
-    chart = report_of(tmp_path, rows, metrics=METRICS, formats="html").page_part("charts", "Requests")
+    report = report_of(tmp_path, rows, metrics=METRICS, formats="html")
+    chart = report.page_part("charts", "Requests")
     assert numbers(chart["traces"][0]["values"]) == [10, 20, 30, 40]
 
 
@@ -215,16 +217,16 @@ def test_the_report_states_what_collect_cost(tmp_path):
     assert cost in report.stdout and cost in report.page()["notes"]
 
 
-NAMES = ["'`touch made` @name \"q\" \\n\\", "</script><img src=x> &amp; &#x0; ]]>", "=1+2", "x^2_y {/:Bold 1} \\U+003C",
-         "../../../up", "100%s %n ü温度"]
+NAMES = ["'`touch made` @name \"q\" \\n\\", "</script><img src=x> &amp; &#x0; ]]>", "=1+2",
+         "x^2_y {/:Bold 1} \\U+003C", "../../../up", "100%s %n ü温度"]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_names_stay_text_and_steer_no_path(tmp_path, name):
     quoted = '"' + ("'" if name[0] in "'=" else "") + name.replace('"', '""') + '"'
     rows = [row for t in (1, 2) for row in (
-        {"t": t, "scope": "cpu", "id": "cpu0", "n": t}, {"t": t, "scope": "cpu", "id": "cpu1", "n": t},
-        {"t": t, "n": t})]
+        {"t": t, "scope": "cpu", "id": "cpu0", "n": t},
+        {"t": t, "scope": "cpu", "id": "cpu1", "n": t}, {"t": t, "n": t})]
     metrics = "[m]\nformula = n\nthreshold = m > 0\n" + "".join(
         f"{key} = {name}\n" for key in ("title", "unit", "section", "about", "finding"))
     report = report_of(tmp_path, rows, metrics=metrics, metadata=[
@@ -249,7 +251,7 @@ def test_control_characters_never_reach_the_terminal(tmp_path):
 
 
 def test_sheet_names_keep_to_excels_rules(tmp_path):
-    scopes = ["History", "summary", "a-scope-whose-name-is-very-long-1", "a-scope-whose-name-is-very-long-2"]
+    scopes = ["History", "summary", "long" * 9 + "1", "long" * 9 + "2"]
     rows = [{"t": 1, "scope": scope, "id": "x", "n": 1} for scope in scopes] + [{"t": 1, "n": 1}]
     report = report_of(tmp_path, rows, metrics="[m]\nformula = n\n", formats="xlsx")
     names = [name.lower() for name in openpyxl.load_workbook(report.path("xlsx")).sheetnames]

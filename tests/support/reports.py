@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-from support.programs import postprocess
+from support.programs import PROJECT, postprocess
 from support.recording import stamp, write_recording
 
 CPU_STATES = ("user", "nice", "system", "irq", "softirq", "guest", "guest_nice", "idle", "iowait",
@@ -101,3 +101,9 @@ def write_server(path, cpus, seconds, seed=1):
     return write_recording(path, rows, ["cpus"], [
         "host,db-7", "entity,process,40@1,name,indexer", "entity,process,41@1,name,postgres",
         f"mark,{stamp(seconds // 3)},reindex"])
+
+
+def recipes(language):
+    """The blocks of docs/recipes.md in that language."""
+    page = (PROJECT / "docs/recipes.md").read_text()
+    return re.findall(rf"```{language}\n(.*?)\n```", page, re.S)
