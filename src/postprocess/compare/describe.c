@@ -96,13 +96,6 @@ static void add_machines(const struct comparison *self, struct document *documen
     }
 }
 
-static int64_t typical_length(const struct estimate *estimate) {
-    if (!estimate || !estimate->point_count)
-        return 0;
-    struct span span = estimate->points[estimate->point_count / 2].span;
-    return span.end_ns - span.start_ns;
-}
-
 /* Each of the run's points goes to the cell that its middle lies in. */
 static void fill_trace(struct trace *trace, const struct estimate *estimate, int64_t step_ns,
                        size_t cells) {
@@ -123,19 +116,26 @@ static void fill_trace(struct trace *trace, const struct estimate *estimate, int
 static void add_overlay(const struct comparison *self, const struct estimate *base,
                         struct document *document) {
     int64_t length_ns = document->span.end_ns;
-    int64_t step_ns = length_ns / (int64_t)(MOST_TRACE_POINTS / self->run_count) + NS_PER_MS;
+    int64_t step_ns = length_ns / (int64_t)(MOST_TRACE_POINTS / self->run_count),
+            finest_ns = INT64_MAX;
     bool thinned = false;
     for (size_t i = 0; i < self->run_count; i++) {
         const struct estimate *estimate = digest_find(&self->runs[i], base->key);
-        step_ns = typical_length(estimate) > step_ns ? typical_length(estimate) : step_ns;
-        for (size_t point = 0; estimate && point < estimate->point_count; point++)
+        if (!estimate)
+            continue;
+        int64_t own_ns = typical_length(estimate->points, estimate->point_count);
+        step_ns = own_ns > step_ns ? own_ns : step_ns;
+        finest_ns = own_ns < finest_ns ? own_ns : finest_ns;
+        for (size_t point = 0; point < estimate->point_count; point++)
             thinned = thinned || estimate->samples[point].low < estimate->samples[point].high;
     }
+    if (step_ns <= 0)
+        return;
     struct chart *chart = chart_add(
         document, (struct chart){.title = base->title,
                                  .section = base->section,
                                  .unit = base->unit,
-                                 .thinned = thinned || step_ns > typical_length(base) * 3 / 2,
+                                 .thinned = thinned || step_ns > finest_ns,
                                  .points = (size_t)((length_ns + step_ns / 2) / step_ns)});
     for (size_t i = 0; chart && i < chart->points; i++)
         chart->spans[i] = (struct span){(int64_t)i * step_ns, (int64_t)(i + 1) * step_ns};

@@ -12,7 +12,7 @@ enum {
     MOST_HEAT_ROWS = 1024,
     MOST_HEAT_POINTS = 300,
     MOST_ENTITIES_DRAWN_ALONE = 32,
-    /* In all charts. At up to 9 characters each, this is what keeps the page under 5 MB. */
+    /* In all charts. At up to 11 characters each, this is what keeps the page under 5 MB. */
     MOST_VALUES = 420000,
 };
 

@@ -124,17 +124,18 @@ static void thin_series(struct history *self, struct series *series) {
     }
 }
 
-/* A typical point's length, to two digits, so that widths are round numbers. */
-static int64_t first_width(const struct history *self) {
-    struct span middle = self->points.items[self->points.count / 2].span;
-    double length = fmax((double)(middle.end_ns - middle.start_ns), NS_PER_MS);
+int64_t typical_length(const struct point *points, size_t count) {
+    double length =
+        count ? (double)(points[count / 2].span.end_ns - points[count / 2].span.start_ns) : 0;
+    length = fmax(length, NS_PER_MS);
     double unit = pow(10, floor(log10(length)) - 1);
     return llround(round(length / unit) * unit);
 }
 
 static void double_width(struct history *self) {
     struct point *points = self->points.items;
-    self->width_ns = 2 * (self->width_ns ? self->width_ns : first_width(self));
+    self->width_ns =
+        2 * (self->width_ns ? self->width_ns : typical_length(points, self->points.count));
     for (size_t i = 0; i < self->points.count; i++)
         points[i].slot = !i ? 0
                             : points[i - 1].slot + (slot_of(points[i].span, self->width_ns) !=

@@ -37,6 +37,9 @@ struct span block_span(const struct block *block, size_t row);
 /* A row's seconds, or 1 if they are unknown. */
 double block_weight(const struct block *block, size_t row);
 
+/* Of the middle point, to two digits: the timer's jitter must not show in a grid's width. */
+int64_t typical_length(const struct point *points, size_t count);
+
 /* Leaves out the rows that `skipped` marks, if it is given. False when memory ran out. */
 bool history_add(struct history *self, const struct block *block, const bool *skipped);
 void history_thin_to(struct history *self, size_t most_points);
