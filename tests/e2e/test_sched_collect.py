@@ -80,6 +80,17 @@ def test_other_classes_have_their_own_utilisation(live, tmp_path, signal, policy
     assert least < max(row.value for row in events.of(signal)) <= most
 
 
+@pytest.mark.parametrize("signals", ["default", "util_est"])
+def test_a_cpus_util_est_follows_its_tasks_whichever_way_it_is_read(live, tmp_path, signals):
+    with loads(("quarter", CPU, 4, 16)):
+        events, _ = record(tmp_path, f"--sched={signals}", "-t", 0.3)
+    values = [row.value for row in events.of("util_est", pid=None, cpu=CPU)]
+    steps = [after - before for before, after in zip(values, values[1:])]
+    # The task brings its peak utilisation, about 300, at each of 18 wake-ups, and takes it away.
+    assert sum(150 < step < 600 for step in steps) >= 10
+    assert sum(150 < -step < 600 for step in steps) >= 10
+
+
 def test_three_spinners_show_three_running(live, tmp_path):
     """The spinners alone never change the count, so a visitor makes the kernel report it."""
     with loads(*[("spinner", CPU)] * 3):

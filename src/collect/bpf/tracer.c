@@ -52,9 +52,16 @@ static void find_targets(struct tracer *self, const struct btf *types) {
     }
 }
 
+static bool hand_over(const struct tracer_reader *reader, const struct record *record) {
+    struct record rider = record_new(EVENT_UTIL_EST, (__u32)record->cpu, record->uptime_ns);
+    rider.value = record->cpu_util_est;
+    return (rider.value == ABSENT || reader->record(reader->state, &rider)) &&
+           reader->record(reader->state, record);
+}
+
 static int on_ring_data(void *state, void *data, size_t size) {
     const struct tracer_reader *reader = ((struct tracer *)state)->reader;
-    bool taken = size == sizeof(struct record) ? reader->record(reader->state, data)
+    bool taken = size == sizeof(struct record) ? hand_over(reader, data)
                                                : reader->cgroup(reader->state, data);
     return taken ? 0 : -ENOMEM;
 }
@@ -178,8 +185,9 @@ static void attach_all(struct tracer *self) {
     for (size_t i = 0; i < HOOK_COUNT; i++)
         if (is_in_use(self, i) && !(self->links[i] = attach(self, i)))
             note_refusal(self, i, "attach");
+    bool rides = util_est_rides_along(self->verdicts->working, &self->request->filter);
     for (size_t i = 0; i < HOOK_COUNT; i++)
-        if (!is_in_use(self, i))
+        if (!is_in_use(self, i) || (rides && hooks[i].needed_by == SIGNAL(UTIL_EST_CPU)))
             detach(self, i);
 }
 

@@ -83,6 +83,19 @@ static __always_inline __u32 util_est(const struct sched_avg *avg) {
     return enqueued > ewma ? enqueued : ewma;
 }
 
+static __always_inline void add_cpu_util_est(struct record *record,
+                                             const struct task_struct *task) {
+    if (!util_est_rides_along(signals, &filter))
+        return;
+    const struct sched_avg *avg = &task->se.cfs_rq->rq->cfs.avg;
+    struct memory *memory = memory_of(avg);
+    __u32 value = util_est(avg);
+    if (!memory || memory->sent[EVENT_UTIL_EST] == value + 1)
+        return;
+    memory->sent[EVENT_UTIL_EST] = value + 1;
+    record->cpu_util_est = value;
+}
+
 /* Sends the names that make up a cgroup's path, unless they were sent before. */
 static __always_inline void name_cgroup(const struct cgroup *cgroup) {
     for (int depth = 0; depth < DEEPEST_CGROUP && cgroup; depth++) {
@@ -107,6 +120,8 @@ SEC("tp_btf") int on_pelt_queue(__u64 *args) {
     struct subject subject = {.memory = memory_of(&queue->avg), .cpu = rq->cpu};
     if (is_root_queue(queue)) {
         emit_averages(&subject, OF_CPU, &queue->avg);
+        if (util_est_rides_along(signals, &filter))
+            emit_level(&subject, SIGNAL_UTIL_EST_CPU, EVENT_UTIL_EST, util_est(&queue->avg));
         if (bpf_core_field_exists(rq->uclamp))
             emit_level(&subject, SIGNAL_UCLAMP_CPU, EVENT_UTIL_CLAMPED,
                        clamp(queue->avg.util_avg, rq->uclamp[0].value, rq->uclamp[1].value));

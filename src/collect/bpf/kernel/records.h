@@ -55,6 +55,16 @@ struct task_filter {
     union comm comms[MOST_FILTER_COMMS], masks[MOST_FILTER_COMMS]; /* 0xff under each character */
 };
 
+/* A CPU's util_est changes at each wake-up and each sleep. Where those are all recorded anyway, it
+ * rides on their records, which saves a third of the cost. PELT's hook catches the other changes.
+ */
+static inline int util_est_rides_along(signal_set signals,
+                                       const volatile struct task_filter *filter) {
+    const signal_set needed =
+        SIGNAL(UTIL_EST_CPU) | SIGNAL(SWITCH) | SIGNAL(WAKEUP) | SIGNAL(UTIL_AVG_CPU);
+    return (signals & needed) == needed && !filter->pid_count && !filter->comm_count;
+}
+
 struct task_id {
     __s32 pid, tgid;
     union comm comm;
@@ -71,6 +81,7 @@ struct record {
     __u8 detail;
     __s16 cpu, other_cpu, prev_cpu;
     __s32 prio;
+    __s32 cpu_util_est; /* a new value for `cpu`, which stands for a record of its own */
     struct task_id task;
     union {
         struct task_id other;
@@ -90,6 +101,7 @@ static inline struct record record_new(enum sched_event event, __u32 cpu, __u64 
                            .cpu = (__s16)cpu,
                            .other_cpu = ABSENT,
                            .prev_cpu = ABSENT,
+                           .cpu_util_est = ABSENT,
                            .task.pid = ABSENT};
 }
 

@@ -1,7 +1,7 @@
 /* Switches, wake-ups, migrations and the load balancer. */
 #pragma once
 
-#include "collect/bpf/kernel/emit.h"
+#include "collect/bpf/kernel/pelt.h"
 
 /* A wake-up passes three hooks, on up to three CPUs. An array indexed by the pid's low bits costs a
  * fraction of a hash map or of task storage; where two pids collide, cells stay empty. */
@@ -66,6 +66,7 @@ static __always_inline void emit_wakeup(const struct task_struct *task, bool is_
     record->task = id;
     record->prio = task->prio;
     record->detail = is_new;
+    add_cpu_util_est(record, task);
     record->other.pid = ABSENT;
     if (began_ns) {
         record->value = record->uptime_ns - began_ns;
@@ -121,6 +122,7 @@ SEC("tp_btf") int on_switch(__u64 *args) {
     record->task = to;
     record->prio = next->prio;
     record->other = from;
+    add_cpu_util_est(record, next);
     record->detail = state_letter(preempted ? 0 : task_state(prev));
     if (woken_ns)
         record->value = record->uptime_ns - woken_ns;

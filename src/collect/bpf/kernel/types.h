@@ -41,6 +41,11 @@ struct task_group {
     struct task_group *parent;
 };
 
+struct cfs_rq {
+    struct sched_avg avg;
+    struct rq *rq;
+    struct task_group *tg;
+};
 struct uclamp_rq {
     unsigned value;
 };
@@ -48,13 +53,9 @@ struct rq {
     unsigned nr_running;
     int cpu;
     __u64 clock;
+    struct cfs_rq cfs;
     struct sched_avg avg_rt, avg_dl, avg_irq, avg_hw, avg_thermal;
     struct uclamp_rq uclamp[2];
-};
-struct cfs_rq {
-    struct sched_avg avg;
-    struct rq *rq;
-    struct task_group *tg;
 };
 struct sched_entity {
     struct sched_avg avg;
