@@ -245,13 +245,15 @@ def test_top_keeps_five_leaders_of_each_kind_over_the_span_since_its_last_scan(t
 
 
 def test_a_top_row_is_as_long_as_the_intervals_that_it_covers(tmp_path):
+    start = time.monotonic_ns()
     with following(tmp_path, process_files(10), "--sources", "top") as recorder:
         for _ in range(3):
-            time.sleep(0.1)
             recorder.step()
+            time.sleep(0.05)
     recording = recorder.recording()
-    assert len(recording.select("process")) < 4
-    assert recording.total("dt_ns", "process") == approx(recording.total("dt_ns"), abs=0.09e9)
+    assert len(recording.select("process")) < len(recording.select("system"))
+    surely_covered = sum(recording.series("dt_ns")[1:])
+    assert surely_covered < recording.total("dt_ns", "process") < time.monotonic_ns() - start
 
 
 def test_a_scan_that_is_too_long_for_one_tick_goes_on_and_still_finds_the_leader(tmp_path):
