@@ -68,6 +68,18 @@ def test_the_culprit_is_who_was_busy_at_the_time_and_not_overall(tmp_path):
     assert finding["culprit"] == "process backup (6) at 180% (CPU use)"
 
 
+def test_a_bystander_is_not_named_when_the_cause_was_not_recorded(tmp_path):
+    rows = [row for t in range(1, 5) for row in (
+        {"t": t, "scope": "cgroup", "id": "/a", "cgroup_cpu_ns": 4e7}, {"t": t, **cpu_cells(1, 1)})]
+    assert findings_of(tmp_path, rows, gauges=["cpus"])[0]["culprit"] == ""
+
+
+def test_one_kill_outranks_a_lasting_load(tmp_path):
+    rows = [{"t": t, **cpu_cells(1, 1), "oom_kills": int(t == 5)} for t in range(1, 21)]
+    assert [it["metric"] for it in findings_of(tmp_path, rows, gauges=["cpus"])] == [
+        "oom_kill_rate", "cpu_utilization"]
+
+
 QUIET = cpu_cells(0.01, 0.02)
 FULL = {"fs_used_bytes": 98 * 10**9, "fs_available_bytes": 2 * 10**9}
 FILLING = {"fs_used_bytes": 10**10, "fs_available_bytes": 10**10, "fs_grown_bytes": 2 * 10**7,

@@ -34,6 +34,7 @@ struct finding {
     struct span episodes[MOST_EPISODES];
     size_t episode_count;
     double value;
+    const char *unit;
     double score; /* 0 to 100 */
 };
 

@@ -1,8 +1,11 @@
+#include <string.h>
+
 #include "postprocess/document/wording.h"
 #include "postprocess/findings/findings.h"
 
-/* Besides the leader, those are named that had more than half as much. */
-enum { MOST_NAMED = 3, SMALLEST_FRACTION = 2 };
+/* Besides the leader, those are named that had more than half as much. No one is if the leader had
+ * under a tenth of what the finding measured: the cause was then not recorded. */
+enum { MOST_NAMED = 3, SMALLEST_FRACTION = 2, NEGLIGIBLE_FRACTION = 10 };
 
 struct suspect {
     size_t entity;
@@ -50,6 +53,9 @@ static const char *name_leaders(const struct subject *subject, const struct scop
     }
     struct document *document = subject->document;
     const struct metric *blamed = scope_metric(scope, metric);
+    bool comparable = strcmp(blamed->unit, finding->unit) == 0;
+    if (comparable && leaders[0].sum < leaders[0].seconds * finding->value / NEGLIGIBLE_FRACTION)
+        return text;
     const char *names = "";
     for (size_t i = 0; i < MOST_NAMED && leaders[i].sum > leaders[0].sum / SMALLEST_FRACTION; i++)
         names = document_text(document, "%s%s%s at %s", names, i ? ", " : "",

@@ -17,6 +17,7 @@ struct finding doubt_about(const struct subject *subject, const char *metric, co
                             .when = "",
                             .culprit = "",
                             .command = "",
+                            .unit = "",
                             .value = NAN,
                             .score = score};
 }

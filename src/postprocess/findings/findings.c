@@ -5,7 +5,7 @@
 
 #include "postprocess/document/wording.h"
 
-enum { SUSTAINED_INTERVALS = 3, USUAL_SEVERITY = 50, IDLE_BELOW_PERCENT = 10 };
+enum { SUSTAINED_INTERVALS = 3, USUAL_SEVERITY = 50, GRAVE_SEVERITY = 90, IDLE_BELOW_PERCENT = 10 };
 
 bool is_idle(const struct subject *subject, const struct scope_view *scope, size_t entity) {
     if (!scope->style.is_workload)
@@ -18,7 +18,8 @@ static const struct breach *breach_at(struct place_in_run place) {
     return watch_breach(&place.scope->model->watches[place.metric], place.entity);
 }
 
-/* Half of the severity is earned by holding at all, and the rest by holding all the time. */
+/* Half of the severity is earned by holding at all, and the rest by holding all the time. What is
+ * grave, such as a kill, earns it all however brief it was. */
 double finding_score(struct place_in_run place) {
     const struct summary *summary = scope_summary(place.scope, place.entity, place.metric);
     const struct breach *breach = breach_at(place);
@@ -26,7 +27,9 @@ double finding_score(struct place_in_run place) {
         !(summary->threshold > 0 || (breach && breach->most_in_a_row >= SUSTAINED_INTERVALS)))
         return 0;
     unsigned severity = scope_metric(place.scope, place.metric)->severity;
-    double share = breach ? breach->seconds / place.scope->model->seconds.items[place.entity] : 1;
+    double share = breach && severity < GRAVE_SEVERITY
+                       ? breach->seconds / place.scope->model->seconds.items[place.entity]
+                       : 1;
     return (severity ? severity : USUAL_SEVERITY) * (1 + round(20 * share) / 20) / 2;
 }
 
@@ -64,6 +67,7 @@ struct finding finding_from_metric(const struct subject *subject, struct place_i
         .about = document_copy(document, metric->about),
         .advice = document_copy(document, metric->advice),
         .command = "",
+        .unit = document_copy(document, metric->unit),
         .value = breach ? breach->sum / breach->seconds
                         : summary_of(scope->summary, place.entity, place.metric)->avg,
         .score = finding_score(place)};

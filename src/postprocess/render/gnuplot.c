@@ -119,7 +119,7 @@ bool gnuplot_finish(struct gnuplot *self, struct error *err) {
 /* The script goes through a file, as a pipe would block while gnuplot waits to write warnings. */
 bool gnuplot_run_text(const struct buffer *script, struct error *err) {
     char *argv[] = {"gnuplot", "--default-settings", NULL};
-    struct gnuplot gnuplot;
+    struct gnuplot gnuplot = {.errors_fd = -1};
     if (script->failed)
         return error_no_memory(err);
     FILE *file = tmpfile();
