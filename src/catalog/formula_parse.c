@@ -131,17 +131,17 @@ static bool fail_too_deep(struct parser *self) {
 static uint32_t last_node(const struct parser *self) { return (uint32_t)self->nodes.count - 1; }
 
 static bool add_node(struct parser *self, struct place place, struct formula_node node) {
+    size_t count = self->nodes.count;
+    if (count == FORMULA_MOST_NODES)
+        return fail(self, place, "the formula has more than %d parts", FORMULA_MOST_NODES);
+    if (!ARRAY_RESERVE(&self->nodes, count + 1) || !ARRAY_RESERVE(&self->heights, count + 1))
+        return error_no_memory(self->err);
     size_t height = 0;
     for (size_t i = 0; i < formula_operand_count(node.op); i++)
         if (self->heights.items[node.operands[i]] >= height)
             height = self->heights.items[node.operands[i]] + 1;
     if (height > FORMULA_MOST_DEPTH)
         return fail_too_deep(self);
-    size_t count = self->nodes.count;
-    if (count == FORMULA_MOST_NODES)
-        return fail(self, place, "the formula has more than %d parts", FORMULA_MOST_NODES);
-    if (!ARRAY_RESERVE(&self->nodes, count + 1) || !ARRAY_RESERVE(&self->heights, count + 1))
-        return error_no_memory(self->err);
     node.line = (uint32_t)place.line;
     node.column = (uint32_t)place.column;
     self->nodes.items[self->nodes.count++] = node;
