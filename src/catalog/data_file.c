@@ -67,7 +67,7 @@ bool data_file_check_name(const struct data_file *self, const char *at, size_t l
     return true;
 }
 
-/* A line that can be nothing else: every line of ours but `group` has one of these characters. */
+/* Only a line that can be nothing else: with an = or a [, it may be a mistyped line of ours. */
 static bool is_title(const struct data_file *self) {
     size_t plain = strcspn(self->line, "=[\n");
     return *self->line && !self->builtin && strchr("\n", self->line[plain]) &&
