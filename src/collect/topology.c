@@ -57,6 +57,7 @@ static bool adopt(struct topology *self, const struct cpu_list *online) {
         return false;
     self->online = *online;
     self->generation++;
+    bool all_placed = true;
     self->cpus.count = self->socket_count = 0;
     for (int cpu = cpu_list_next(online, -1); cpu >= 0; cpu = cpu_list_next(online, cpu)) {
         if (self->chosen && !cpu_list_has(self->chosen, cpu))
@@ -67,7 +68,12 @@ static bool adopt(struct topology *self, const struct cpu_list *online) {
             new_socket = self->cpus.items[i].socket != place.socket;
         self->socket_count += new_socket;
         self->cpus.items[self->cpus.count++] = place;
+        all_placed &= place.socket >= 0;
     }
+    /* A socket's sums would be short of the CPU that could not be placed. */
+    for (size_t i = 0; !all_placed && i < self->cpus.count; i++)
+        self->cpus.items[i].socket_id[0] = '\0';
+    self->socket_count *= all_placed;
     return true;
 }
 

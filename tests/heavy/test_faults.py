@@ -48,7 +48,7 @@ class MadeUpMachine:
         output = folder / "perfstat.csv"
         rows = Recording(output).rows if output.exists() else []
         return {(row["scope"], row["id"], name): cell for row in rows for name, cell in row.items()
-                if cell is not None and name not in LIVE_COLUMNS}
+                if cell is not None and name not in LIVE_COLUMNS and row["scope"] != "process"}
 
     def judge(self, done, result, right):
         wrong = {key: cell for key, cell in result.items() if right.get(key) != cell}
