@@ -181,7 +181,7 @@ void cgroup_file_parse(size_t file, const char *text, int root_fd, struct cgroup
             parse_field(&files[file].fields[i], text, values);
     } else if (layout == IO_V2) {
         struct io_sums sums = cgroup_io_parse_v2(text, root_fd);
-        for (size_t i = 0; i < IO_FIELD_COUNT; i++)
+        for (unsigned i = 0; i < IO_FIELD_COUNT; i++)
             put(values, CGROUP_READ + i, sums.of[i]);
     } else {
         /* Some kernels count nothing here unless there is a limit, and show zeros or no device. */
