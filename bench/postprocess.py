@@ -63,7 +63,8 @@ def write_recording(path: str, intervals: int, cpus: int = 0) -> None:
     entities = [f"cpu,cpu{i}" for i in range(cpus)] + ["system,"]
     with open(path, "w") as out:
         out.write("# countertop,1\n# host,bench\n# interval_ns,1000000000\n")
-        out.writelines(f"# column,{name},counter,{unit},g{group}\n" for name, unit, group in columns)
+        out.writelines(f"# column,{name},counter,{unit},g{group}\n"
+                       for name, unit, group in columns)
         out.write(f"time,dt_ns,scope,id,{','.join(name for name, _, _ in columns)}\n")
         for second in range(intervals):
             start = time.strftime("%Y-%m-%dT%H:%M:%S.000041Z", time.gmtime(1772366401 + second))
@@ -131,7 +132,7 @@ def bench_peers() -> None:
     print(f"A day at 1 s, {COUNTERS} counters, {METRICS} metrics "
           f"({os.path.getsize('day.csv') / 1e6:.0f} MB), --formats csv")
     commands = {
-        "postprocess": [POSTPROCESS, "day.csv", "-m", "bench.metrics", "--formats=csv", "-o", "ours"],
+        "postprocess": [POSTPROCESS, "day.csv", "-m", "bench.metrics", "--formats=csv", "-oours"],
         "pandas": [sys.executable, "-c", PANDAS_JOB, *formulas()],
         "duckdb": duckdb_command(),
     }

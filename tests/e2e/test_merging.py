@@ -80,7 +80,8 @@ def test_gaps_and_reboots_are_counted_also_after_compacting(tmp_path):
 
 def test_differing_columns_and_constants_merge(tmp_path):
     first = write_recording(tmp_path / "1.csv", [{"t": 1, "a": 6, "b": 1}], metadata=["const,hz,2"])
-    second = write_recording(tmp_path / "2.csv", [{"t": 2, "c": 5, "A": 6}], metadata=["const,hz,3"])
+    second = write_recording(tmp_path / "2.csv", [{"t": 2, "c": 5, "A": 6}],
+                             metadata=["const,hz,3"])
     results = Results(tmp_path, second, first, metrics={"x": "a / hz", "y": "b", "z": "c"})
     assert [results.values(name) for name in "xyz"] == [[3, 2], [1, None], [None, 5]]
     write_recording(second, [{"t": 2, "a": 6}], gauges=["a"])
@@ -111,15 +112,17 @@ def test_hosts_are_never_mixed_and_one_table_ranks_them(tmp_path):
 def test_from_and_to_keep_what_ends_after_one_and_by_the_other(tmp_path, arguments, times):
     path = write_intervals(tmp_path / "in.csv", counted(range(1, 7)))
     with open(path, "a") as out:
-        out.write(f"# mark,{stamp(1)},lap\n# mark,{stamp(2.5)},warm-up over\n# mark,{stamp(4)},lap\n")
+        out.write(f"# mark,{stamp(1)},lap\n# mark,{stamp(2.5)},warm-up over\n"
+                  f"# mark,{stamp(4)},lap\n")
     assert Results(tmp_path, path, *arguments, metrics=COUNT).values("time") == [*map(stamp, times)]
 
 
 def test_a_range_counts_back_from_now_and_one_that_keeps_nothing_is_explained(tmp_path):
     now = round((datetime.datetime.now(datetime.timezone.utc) - START).total_seconds())
-    path = write_intervals(tmp_path / "in.csv", counted([now - 9000, now - 3600], booted=now - 10**4),
-                           metadata=[f"mark,{stamp(0)},ready"])
-    assert Results(tmp_path, path, "--from", "-2h", metrics=COUNT).values("time") == [stamp(now - 3600)]
+    intervals = counted([now - 9000, now - 3600], booted=now - 9999)
+    path = write_intervals(tmp_path / "in.csv", intervals, metadata=[f"mark,{stamp(0)},ready"])
+    results = Results(tmp_path, path, "--from", "-2h", metrics=COUNT)
+    assert results.values("time") == [stamp(now - 3600)]
     assert "no interval ends after" in Results(tmp_path, path, "--from=-1m", status=1).stderr
     assert 'Did you mean "ready"?' in Results(tmp_path, path, "--to=redy", status=1).stderr
 
@@ -132,7 +135,8 @@ def segment_name(start, end):
 def segments(folder):
     """Three good ones, and one that fails the run if it is opened."""
     made = {segment_name(t, t + 2): zstandard.compress(
-        write_intervals(folder / "one.csv", counted([t + 1, t + 2])).read_bytes()) for t in (2, 4, 6)}
+        write_intervals(folder / "one.csv", counted([t + 1, t + 2])).read_bytes())
+        for t in (2, 4, 6)}
     return {**made, segment_name(0, 2): b"\x28\xb5\x2f\xfd" + b"\xff" * 20, "notes.txt": b"hello\n"}
 
 

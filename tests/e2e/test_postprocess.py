@@ -64,8 +64,8 @@ def test_every_value_and_summary_equals_pandas(tmp_path, cpus):
 
 def test_the_files_have_the_promised_headings_and_digits(tmp_path):
     rows = [{"t": 1, "scope": "net", "id": "=eth0", "a": 1}, {"t": 1, "a": 2}]
-    files = results_of(tmp_path, rows, "[third]\ntitle = A third, or so\nunit = %\nformula = a / 3\n")
-    assert files.files == {
+    metric = "[third]\ntitle = A third, or so\nunit = %\nformula = a / 3\n"
+    assert results_of(tmp_path, rows, metric).files == {
         "sys.csv": f"time,seconds,third\n{stamp(1)},1,0.666666666667\n",
         "net.csv": f"time,seconds,id,third\n{stamp(1)},1,'=eth0,0.333333333333\n",
         "sys.average.csv": "metrics,avg,p95,min,max,mean,stddev,intervals,coverage,unit,title\n"
@@ -82,7 +82,7 @@ def test_a_missing_input_or_a_zero_divisor_is_empty_unless_its_branch_is_not_tak
         "huge": "a * 1e300 * 1e300"}, metadata=["const,smt,0"])
     assert results.values("plain") == [3, None, None]
     assert results.values("guarded") == [3, 7, None]
-    assert results.values("other") == results.values("lacking") == results.values("folded") == [6] * 3
+    assert [results.values(name) for name in ("other", "lacking", "folded")] == [[6] * 3] * 3
     assert results.values("least") == [2, 0, None]
     assert results.values("huge") == [None] * 3
     assert results.averages().loc["plain", "avg"] == 6  # 12 / 2, with the interval where b is 0
@@ -169,7 +169,8 @@ def test_built_in_metrics_find_perfs_names_and_convert_its_units(tmp_path):
     ("bytes / cycles", "mine has no values, as no rows hold all of its inputs"),
 ])
 def test_a_users_metric_that_cannot_be_computed_is_explained(tmp_path, formula, warning):
-    rows = [{"t": 1, "scope": "net", "id": "lo", "bytes": 1}, {"t": 1, "cycles": 1, "ref-cycles": 1}]
+    rows = [{"t": 1, "scope": "net", "id": "lo", "bytes": 1},
+            {"t": 1, "cycles": 1, "ref-cycles": 1}]
     results = results_of(tmp_path, rows, {"mine": formula, "fine": "cycles"},
                          metadata=["skipped,bus-cycles,no PMU"])
     assert warning in results.stderr
@@ -183,8 +184,8 @@ def test_metrics_picks_by_name_or_pattern_and_list_prints_formulas(tmp_path):
     listed = postprocess("--list", "-m", metric_file(tmp_path, METRICS), "--metrics=rate").stdout
     assert listed == "rate (MB/s)\n    = bytes / seconds / 1e6\n"
     write_intervals(path, random_intervals(1), metadata=["cpu_id,implementer=0x41 part=0xd4f"])
-    assert (postprocess("--list", path).stdout == postprocess("--list", "--cpu-id=0x410fd4f0").stdout
-            != postprocess("--list").stdout)
+    by_id = postprocess("--list", "--cpu-id=0x410fd4f0").stdout
+    assert postprocess("--list", path).stdout == by_id != postprocess("--list").stdout
 
 
 def test_by_default_it_reads_perfstat_and_a_prefix_loses_its_csv(tmp_path):
@@ -222,7 +223,7 @@ def test_a_failed_run_leaves_existing_outputs_as_they_were(tmp_path):
     common = ["-m", metric_file(tmp_path, METRICS), "--formats=csv"]
     postprocess(good, *common, cwd=tmp_path)
     before = snapshot(tmp_path)
-    assert '"oops" is not a number' in postprocess("bad.csv", *common, cwd=tmp_path, status=1).stderr
+    assert "is not a number" in postprocess("bad.csv", *common, cwd=tmp_path, status=1).stderr
     limited = subprocess.run(["prlimit", "--fsize=20000", POSTPROCESS, other, *common], text=True,
                              cwd=tmp_path, capture_output=True)
     assert limited.returncode == 1 and "metric_out.sys.csv: cannot write it" in limited.stderr

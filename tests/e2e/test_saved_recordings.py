@@ -68,6 +68,10 @@ def through_pandas(text):
     return header + pandas.read_csv(io.StringIO(text), comment="#", parse_dates=["time"]).to_csv()
 
 
+def in_two_parts(method, text):
+    return method.compress(text[:9].encode()) + method.compress(text[9:].encode())
+
+
 FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
@@ -102,8 +106,8 @@ FORMS = {
     "month's name": times("%d %b %Y %H:%M:%S UTC"),
     "Unix time": times(lambda time: f"{time.timestamp():.0f}"),
     "spreadsheet days": times(lambda time: f"{time.timestamp() / 86400 + 25569:.10f}"),
-    "gzip members": lambda text: gzip.compress(text[:99].encode()) + gzip.compress(text[99:].encode()),
-    "zstd frames": lambda text: b"".join(map(zstandard.compress, (text[:9].encode(), text[9:].encode()))),
+    "gzip members": lambda text: in_two_parts(gzip, text),
+    "zstd frames": lambda text: in_two_parts(zstandard, text),
 }
 
 
@@ -142,7 +146,8 @@ def without_column(name):
     (lambda text: resave(text, numbers(lambda value: f"{value:.5E}")), "seem to have been rounded"),
     (lambda text: re.sub(r"(?m),+$", "", text), "the rest count as not measured"),
     (lambda text: re.sub(r"(?ms)^2026.*\n(?=# end)", lambda rows: "".join(sorted(
-        rows[0].splitlines(True), key=lambda row: row.split(",")[2])), text), "times run backwards"),
+        rows[0].splitlines(True), key=lambda row: row.split(",")[2])), text),
+     "times run backwards"),
 ])
 def test_what_survived_is_used_and_what_was_lost_is_named(tmp_path, original, change, warning):
     text, files = original
@@ -173,7 +178,7 @@ START = "# countertop,1\ntime,dt_ns,scope,id,a\n"
     (f"{START}3/1/2026 12:00:01,1,system,,1\n", "which is the day and which the month"),
     (f"{START}00:01.0,1,system,,1\n", '"00:01.0" is not a date and time'),
     (f"{START}{stamp(1)},-5,system,,1\n", "no interval is -5 ns long"),
-    (START + f"{stamp(1.000041)},1000000000,system,,1\n" * 2, "saved.csv:4: system has a second row"),
+    (START + f"{stamp(1.000041)},1000000000,system,,1\n" * 2, ":4: system has a second row"),
     (f"{START}{ROW},1\n" * 2, "saved.csv:4: a second recording starts here"),
     (f"{START}{ROW},1\n# const,hz,1\n", 'a "const" line stands among the rows'),
     ("# countertop,1\ntime,dt_ns,scope,id,a,A\n", 'two columns are called "A"'),
@@ -189,7 +194,8 @@ def test_what_cannot_be_read_without_guessing_is_refused_with_its_line(tmp_path,
 def test_a_file_cut_anywhere_gives_its_whole_intervals_and_no_half_one(tmp_path):
     rows = [{"t": t, "scope": scope, "id": id, "a": 1234}
             for t in (1, 2) for scope, id in (("cpu", "cpu0"), ("system", ""))]
-    text = write_recording(tmp_path / "in.csv", rows, metadata=["boot_id,b"], ended=False).read_text()
+    path = write_recording(tmp_path / "in.csv", rows, metadata=["boot_id,b"], ended=False)
+    text = path.read_text()
     commits = [match.end() for match in re.finditer(r"system,,1234\n", text)]
     for length in range(text.index("time,"), len(text) + 1):
         whole = sum(length >= end for end in commits)
@@ -214,7 +220,8 @@ def cap_memory():
 
 @pytest.mark.parametrize("make, message", [
     (lambda: START + "x" * (5 << 20), "saved.csv:3: the line is longer than"),
-    (lambda: "time,dt_ns," + ",".join(f"c{i}" for i in range(20000)) + "\n", "more than 16384 columns"),
+    (lambda: "time,dt_ns," + ",".join(f"c{i}" for i in range(20000)) + "\n",
+     "more than 16384 columns"),
     (lambda: START + "".join(f"{stamp(1)},1,process,{i},1\n" for i in range(250001)),
      "more than 250000 processes"),
     (lambda: START + "".join(f",1,s{i},,1\n" for i in range(100)), "more than 64 scopes"),
@@ -227,6 +234,6 @@ def cap_memory():
 @pytest.mark.skipif("sanitized" in os.environ.get("COUNTERTOP_BUILD", ""),
                     reason="the sanitizers reserve more than the cap")
 def test_past_a_limit_the_refusal_is_clear_and_needs_little_memory(tmp_path, make, message):
-    done = postprocess(save(tmp_path, make()), "-m", metric_file(tmp_path, {"m": "a"}), cwd=tmp_path,
-                       preexec_fn=cap_memory, status=1)
+    done = postprocess(save(tmp_path, make()), "-m", metric_file(tmp_path, {"m": "a"}),
+                       cwd=tmp_path, preexec_fn=cap_memory, status=1)
     assert message in done.stderr

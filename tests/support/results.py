@@ -39,7 +39,8 @@ class Results:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.folder.mkdir()
         chosen = ["-m", metric_file(folder, metrics)] if metrics else []
-        done = postprocess(*arguments, *chosen, "--formats=csv", "-o", self.folder / "out", **options)
+        done = postprocess(*arguments, *chosen, "--formats=csv", "-o", self.folder / "out",
+                           **options)
         self.stderr = done.stderr
         self.files = {path.name.removeprefix("out."): path.read_text()
                       for path in self.folder.iterdir()}
