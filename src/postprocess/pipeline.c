@@ -158,8 +158,10 @@ static bool run_hosts(struct job *job, const struct files *files, const host_lis
     bool done = true, has_rows = false;
     for (size_t i = 0; done && i < hosts->count; i++) {
         struct host_run *self = calloc(1, sizeof *self);
-        if (!(done = self || error_no_memory(err)))
+        if (!self) {
+            done = error_no_memory(err);
             break;
+        }
         self->run = (struct run){.job = job, .host_count = hosts->count};
         if ((done = host_run_open(self, files, &hosts->items[i], err) && read_all(self, err))) {
             describe_data(self);

@@ -63,7 +63,9 @@ static bool read_with(const char *at, char decimal_mark, double *value, bool *ro
 static char likely_decimal_mark(const struct number_style *style, char mark) {
     if (style->decimal_mark)
         return style->decimal_mark;
-    return mark == (style->separator == ';' ? ',' : '.') ? mark : '\0';
+    if (mark == (style->separator == ';' ? ',' : '.'))
+        return mark;
+    return '\0';
 }
 
 static bool read_marked(const char *text, char mark, struct number_style *style, double *value,
@@ -75,7 +77,7 @@ static bool read_marked(const char *text, char mark, struct number_style *style,
     if (!as_decimal && !as_group)
         return error_set(err, NULL, "\"%s\" is not a number", text);
     if (as_decimal != as_group) {
-        style->decimal_mark = as_decimal ? mark : other_mark(mark);
+        style->decimal_mark = (char)(as_decimal ? mark : other_mark(mark));
     } else if (strpbrk(text, "eE") || likely_decimal_mark(style, mark) == mark) {
         as_group = false;
     } else if (!style->decimal_mark) {

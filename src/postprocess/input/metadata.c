@@ -161,13 +161,13 @@ static bool split(struct metadata *self, char *line, struct error *err) {
         line[--length] = '\0';
     const char *key = key_of(line);
     if (line[0] == '"' && key[strcspn(key, SEPARATORS "\"")] != '"') {
-        if (!fields_split(&self->fields, line, self->padding ? self->padding : ',', err))
+        if (!fields_split(&self->fields, line, (char)(self->padding ?: ','), err))
             return false;
         memcpy(line, fields_raw(&self->fields, 0), strlen(fields_raw(&self->fields, 0)) + 1);
         key = key_of(line);
     }
-    const char *separator = strpbrk(key, SEPARATORS);
-    return fields_split(&self->fields, line, separator ? *separator : ',', err);
+    const char *separator = strpbrk(key, SEPARATORS) ?: ",";
+    return fields_split(&self->fields, line, *separator, err);
 }
 
 bool metadata_take(struct metadata *self, char *line, struct error *err) {

@@ -194,7 +194,7 @@ void stream_skip(struct stream *self, size_t bytes, size_t lines) {
 }
 
 bool stream_line(struct stream *self, char **line, struct error *err) {
-    size_t length;
+    size_t length = 0;
     if (!stream_peek(self, 0, line, &length, err))
         return false;
     if (length == 0) {

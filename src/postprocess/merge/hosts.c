@@ -113,12 +113,12 @@ static bool label_hosts(const struct survey *self) {
     struct names seen = {.ignore_case = true}, shared = seen, taken = seen;
     char label[FILE_PART_SIZE];
     bool done = true;
-    for (size_t i = 0; done && i < self->hosts->count; i++) {
+    for (size_t i = 0; done && i < self->host_keys.list.count; i++) {
         label_for(self->host_keys.list.items[i], false, label);
         done =
             names_add(names_find(&seen, label) == NOT_FOUND ? &seen : &shared, label) != NOT_FOUND;
     }
-    for (size_t i = 0; done && i < self->hosts->count; i++) {
+    for (size_t i = 0; done && i < self->host_keys.list.count; i++) {
         const char *key = self->host_keys.list.items[i];
         bool with_id = names_find(&shared, label_for(key, false, label)) != NOT_FOUND;
         done = label_host(&self->hosts->items[i], key, with_id, &taken);

@@ -65,7 +65,7 @@ static bool write_side_table(const struct run *run, const struct side_table *tab
                              struct error *err) {
     size_t width = table->layout->column_count;
     struct buffer text = {.failed = table->failed};
-    for (size_t i = 0; i < width + table->cells.count; i++) {
+    for (size_t i = 0; width > 0 && i < width + table->cells.count; i++) {
         if (i < width)
             csv_append_text(&text, table->layout->headings[i]);
         else if (table->cells.items[i - width].text)

@@ -89,7 +89,7 @@ char *write_number(char *out, double value) {
     tail |= ASCII_ZEROS;
     /* Whole words are stored, and the end is then chosen: lengths cannot be predicted. */
     if (exponent < 0 && exponent >= -4) {
-        memcpy(out, "0.000000", 8);
+        store_word(out, with_point(ASCII_ZEROS, 1));
         store_word(out + 1 - exponent, head);
         store_word(out + 9 - exponent, tail);
         return out + 1 - exponent + significant;

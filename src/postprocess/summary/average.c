@@ -4,7 +4,7 @@
 
 #include "postprocess/parallel.h"
 
-enum { GATHERED_ROWS = 256, USUAL_INPUTS = 64 };
+enum { GATHERED_ROWS = 32, USUAL_INPUTS = 64 };
 
 /* Where lengths are unknown or zero, gauges weigh the same. */
 static double weight_of(double seconds) { return seconds > 0 ? seconds : 1e-9; }
@@ -46,7 +46,7 @@ static bool add_whole_rows(const struct plan *plan, const struct basis *basis,
 static void add_held_rows(const struct plan *plan, const struct basis *basis,
                           const double *const *inputs, const size_t *rows, size_t count,
                           double *sums) {
-    size_t kept[GATHERED_ROWS];
+    size_t kept[GATHERED_ROWS] = {0};
     ARRAY_EACH (input, &basis->inputs) {
         count = keep_held(inputs[*input], rows, count, kept);
         rows = kept;

@@ -95,7 +95,7 @@ static double likely_floor(const struct distribution *self, double fraction) {
     double rank = fraction * (double)size - 5 * sqrt(fraction * (1 - fraction) * (double)size);
     if (rank < 1)
         return -INFINITY;
-    double sample[SAMPLE_SIZE];
+    double sample[SAMPLE_SIZE] = {0};
     size_t step = self->count / size, taken = 0, at = 0;
     for (const struct chunk *chunk = self->chunks; chunk; at -= chunk->used, chunk = chunk->older)
         for (; at < chunk->used && taken < size; at += step)
