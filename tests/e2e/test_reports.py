@@ -257,3 +257,12 @@ def test_sheet_names_keep_to_excels_rules(tmp_path):
     names = [name.lower() for name in openpyxl.load_workbook(report.path("xlsx")).sheetnames]
     assert len(set(names)) == len(names) >= 2 * len(scopes) and "history" not in names
     assert max(map(len, names)) <= 31
+
+
+def test_a_count_without_times_gets_every_report_and_no_made_up_date(tmp_path):
+    (tmp_path / "perf.csv").write_text(
+        "2000,,cycles,1000,100.00,,\n3000,,instructions,1000,100.00,,\n")
+    report = Report(tmp_path, "perf.csv")
+    assert report.json()["averages"]["ipc"]["avg"] == 1.5
+    assert report.json()["metadata"]["start"] is None and report.page()["elapsed"]
+    assert "1970" not in report.stdout and "not drawn" not in report.stderr

@@ -8,7 +8,7 @@ import openpyxl
 import pytest
 
 from support.programs import POSTPROCESS, program, run
-from support.recording import stamp
+from support.recording import stamp, write_recording
 from support.reports import Report, numbers, recipes, write_server
 
 WEEK = 7 * 86400
@@ -61,6 +61,27 @@ def test_192_cpus_with_every_report_stay_under_256_mb(tmp_path):
     write_server(tmp_path / "run.csv", cpus=192, seconds=700)
     assert peak_megabytes(tmp_path, "run.csv", "--formats", "xlsx,html,charts,json") < 256
     assert (tmp_path / "metric_out.html").stat().st_size < 5e6
+
+
+def test_more_metrics_than_excel_has_columns_go_on_to_a_further_sheet(tmp_path):
+    write_recording(tmp_path / "run.csv", [{"t": 1, "n": 1}])
+    report = Report(tmp_path, "run.csv", formats="xlsx",
+                    metrics="".join(f"[m{i}]\nformula = n * {i}\n" for i in range(16384)))
+    book = openpyxl.load_workbook(report.path("xlsx"), read_only=True)
+    assert book["System over time"].max_column <= 16384
+    assert list(book["System over time, continued"].values)[1][-1] == 16383
+
+
+def test_among_many_short_lived_processes_the_busy_one_is_kept(tmp_path):
+    rows = []
+    for t in range(1, 21):
+        rows += [{"t": t, "scope": "process", "id": f"{t}{i:04}@1", "n": 1} for i in range(1500)]
+        rows += [{"t": t, "scope": "process", "id": "1@1", "n": 90}, {"t": t, "other": 1}]
+    write_recording(tmp_path / "run.csv", rows)
+    metrics = "".join(f"[m{i}]\nformula = n\n" for i in range(12))
+    chart = Report(tmp_path, "run.csv", metrics=metrics, formats="html").page()["charts"][0]
+    leader = chart["traces"][0]
+    assert (leader["label"], numbers(leader["values"])) == ("1@1", [90] * 20)
 
 
 def test_libreoffice_opens_the_workbook_and_works_out_the_recipes(tmp_path):

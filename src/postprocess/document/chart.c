@@ -37,7 +37,8 @@ struct trace *chart_add_trace(struct chart *self, const char *label, const char 
                           .mean = empty_values(self),
                           .low = self->thinned ? empty_values(self) : NULL,
                           .high = self->thinned ? empty_values(self) : NULL};
-    DOCUMENT_APPEND(self->document, &self->traces, trace);
+    if (!self->document->failed)
+        DOCUMENT_APPEND(self->document, &self->traces, trace);
     return self->document->failed ? NULL : &self->traces.items[self->traces.count - 1];
 }
 

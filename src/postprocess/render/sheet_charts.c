@@ -89,7 +89,7 @@ static void add_series(lxw_chart *native, const struct sheet *data, const struct
     chart_series_set_name_range(series, sheet, rows.labels, column);
 
     bool is_high = number >= chart->traces.count;
-    lxw_color_t colour = trace_colour(number % chart->traces.count);
+    lxw_color_t colour = trace_colour(is_high ? number - chart->traces.count : number);
     lxw_chart_fill fill = {.color = colour};
     lxw_chart_line line = {.color = colour, .width = is_high ? 0.25F : 1.5F};
     if (chart->style != STYLE_LINES) {
@@ -156,7 +156,7 @@ static lxw_chart *make_chart(struct sheet *data, const struct chart *chart) {
                                                                        : LXW_CHART_COLUMN);
     if (!native)
         book_check(data->book, LXW_ERROR_MEMORY_MALLOC_FAILED);
-    if (data->book->failure)
+    if (!native || data->book->failure)
         return NULL;
     size_t count = chart->traces.count;
     for (size_t i = 0; i < (shows_highs(chart) ? 2 * count : count); i++)

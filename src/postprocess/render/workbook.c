@@ -196,10 +196,12 @@ static void write_sheet_of(struct book *book, const struct document *document,
                            const struct table *table) {
     const struct table *first = NULL;
     size_t count = 0;
+    if (strcmp(table->sheet, SUMMARY) == 0)
+        return;
     ARRAY_EACH (other, &document->tables)
         if (belongs_on(*other, table->sheet) && !count++)
             first = *other;
-    if (first != table || strcmp(table->sheet, SUMMARY) == 0)
+    if (!count || first != table)
         return;
     struct sheet sheet = sheet_add(book, table->sheet);
     set_widths(&sheet, document, table->sheet);
