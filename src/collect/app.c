@@ -43,11 +43,13 @@ bool app_fork(struct app *self, const char *command, bool output_to_stderr, stru
     return true;
 }
 
-void app_release(struct app *self) {
+bool app_release(struct app *self, struct error *err) {
     if (!self->pid)
-        return;
-    write_all(self->gate_fd, "", 1); /* if this fails, it exits with STATUS_NOT_RUN */
+        return true;
+    if (!write_all(self->gate_fd, "", 1))
+        return error_errno(err, "--app", "start the command");
     close_if_open(&self->gate_fd);
+    return true;
 }
 
 bool app_has_ended(const struct app *self) {

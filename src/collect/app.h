@@ -13,7 +13,7 @@ struct app {
 
 /* `output_to_stderr` keeps its output out of a recording that goes to standard output. */
 bool app_fork(struct app *self, const char *command, bool output_to_stderr, struct error *err);
-void app_release(struct app *self);
+bool app_release(struct app *self, struct error *err);
 /* Does not reap it, so its last counts can still be read. */
 bool app_has_ended(const struct app *self);
 /* Ends it and its descendants if it still runs, and returns its exit status as a shell would. */

@@ -144,7 +144,8 @@ static bool run(struct loop *self, int64_t timeout_ns, struct error *err) {
         return false;
     if (!timeout_ns && !self->app->pid)
         log_note("recording to %s; press Ctrl-C to stop", context->output);
-    app_release(self->app);
+    if (!app_release(self->app, err))
+        return false;
     do {
         wait_for_tick(self);
         if (!tick(self, err))
