@@ -96,7 +96,7 @@ def test_the_bundle_runs_in_an_empty_root_without_newer_system_calls(packages, t
     for name in ["sh", "dirname", "readlink"]:
         (root / "bin" / name).symlink_to("busybox")
     run(*inside, "/bin/countertop-postprocess")
-    assert OUTPUTS - set(os.listdir(root)) == {"metric_out.charts"}
+    assert OUTPUTS <= set(os.listdir(root))
 
 
 def test_the_static_collect_needs_not_even_proc(packages, tmp_path):
