@@ -84,8 +84,8 @@ static int compare_parts(const void *left, const void *right) {
 
 static void sort_parts(const struct survey *self, struct host *host) {
     ARRAY_EACH (part, &host->parts) {
-        part->boot_ns =
-            part->boot == NOT_FOUND ? TIME_UNKNOWN : moment_boot_ns(self->boots.items[part->boot]);
+        bool has_boot = self->boots.items && part->boot != NOT_FOUND;
+        part->boot_ns = has_boot ? moment_boot_ns(self->boots.items[part->boot]) : TIME_UNKNOWN;
         part->first_ns = moment_place(part->first, part->boot_ns);
     }
     qsort(host->parts.items, host->parts.count, sizeof *host->parts.items, compare_parts);
