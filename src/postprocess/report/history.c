@@ -125,9 +125,8 @@ static void thin_series(struct history *self, struct series *series) {
 }
 
 int64_t typical_length(const struct point *points, size_t count) {
-    double length =
-        count ? (double)(points[count / 2].span.end_ns - points[count / 2].span.start_ns) : 0;
-    length = fmax(length, NS_PER_MS);
+    struct span middle = count ? points[count / 2].span : (struct span){0};
+    double length = fmax((double)(middle.end_ns - middle.start_ns), NS_PER_MS);
     double unit = pow(10, floor(log10(length)) - 1);
     return llround(round(length / unit) * unit);
 }
