@@ -142,6 +142,7 @@ def without_column(name):
     (without_column("bytes"), "the table lacks the column bytes"),
     (without_column("dt_ns"), 'no "dt_ns" column'),
     (without_column("time"), 'no "time" column'),
+    (lambda text: text.replace(",disk,", ",disk.,", 1), 'the scope "disk." looks mistyped'),
     (times("%Y-%m-%d %H:%M"), "times were rounded"),
     (lambda text: resave(text, numbers(lambda value: f"{value:.5E}")), "seem to have been rounded"),
     (lambda text: re.sub(r"(?m),+$", "", text), "the rest count as not measured"),

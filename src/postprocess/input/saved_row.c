@@ -72,7 +72,13 @@ static bool read_entity(struct saved_rows *self, struct plain_row *row, struct e
     /* In a file with a space after each separator, ids have one too. */
     if (*fields_raw(&self->fields, fixed[FIELD_SCOPE]) == ' ')
         row->id = text_trim(fields_text(&self->fields, fixed[FIELD_ID]));
-    return *row->scope || error_set(err, NULL, "the row has no scope");
+    if (!*row->scope)
+        return error_set(err, NULL, "the row has no scope");
+    return !scope[strspn(scope, "abcdefghijklmnopqrstuvwxyz0123456789_-")] ||
+           recording_add_doubt(self->recording,
+                               "%s: the scope \"%s\" looks mistyped; its rows are reported apart",
+                               self->file, scope) ||
+           error_no_memory(err);
 }
 
 bool saved_row_parse(struct saved_rows *self, const char *line, size_t line_number,
