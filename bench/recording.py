@@ -77,7 +77,8 @@ def floor_command(stack: contextlib.ExitStack) -> list[str]:
 
 
 def commands(stack: contextlib.ExitStack, port: int) -> dict[str, list[str]]:
-    exporter = subprocess.check_output([PROJECT / "tools/debian-folder", "prometheus-node-exporter"])
+    exporter = subprocess.check_output([PROJECT / "tools/debian-folder",
+                                        "prometheus-node-exporter"])
     sadc = shutil.which("sadc", path="/usr/lib/sysstat:/usr/libexec/sysstat:/usr/lib64/sa")
     Path("eight.events").write_text("".join(
         f"event {name} software/config={number}/\n" for number, name in enumerate(EVENTS)))
@@ -155,11 +156,13 @@ def measure(windows: int) -> tuple[dict[str, list[float]], dict[str, float]]:
             each_second(WINDOW_SECONDS, scrape)
             for name, pid in pids.items():
                 costs[name].append((cpu_microseconds(pid) - before[name]) / WINDOW_SECONDS)
-        return costs, {name: peak_megabytes(pid) for name, pid in pids.items()}
+        peaks = {name: peak_megabytes(pid) for name, pid in pids.items()}
+    return costs, peaks
 
 
 def print_ratio(label: str, ratio: float, target: float) -> None:
-    print(f"  {label:<50}{ratio:6.3f}   target {target:.3f}, {'met' if ratio <= target else 'MISSED'}")
+    verdict = "met" if ratio <= target else "MISSED"
+    print(f"  {label:<50}{ratio:6.3f}   target {target:.3f}, {verdict}")
 
 
 def main() -> None:
@@ -172,7 +175,7 @@ def main() -> None:
         os.chdir(folder)
         costs, peaks = measure(windows)
     medians = {name: statistics.median(found) for name, found in costs.items()}
-    print(f"CPU for an interval: median of {windows} windows of {WINDOW_SECONDS} s (range); peak memory")
+    print(f"CPU a tick: median of {windows} windows of {WINDOW_SECONDS} s (range); peak memory")
     for name, found in costs.items():
         print(f"  {name:<28}{medians[name]:6.0f} us ({min(found):.0f} to {max(found):.0f})"
               f"{peaks[name]:8.1f} MB")

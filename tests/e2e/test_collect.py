@@ -25,7 +25,8 @@ def test_the_header_describes_this_machine(output):
     assert found.metadata[0] == ["countertop", "1"]
     assert (found.value("host"), found.value("kernel")) == (os.uname().nodename, os.uname().release)
     assert found.value("boot_id") == Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    assert int(found.value("memory_bytes")) == os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    memory_bytes = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
+    assert int(found.value("memory_bytes")) == memory_bytes
     assert found.value("command").endswith(f"collect --app true -o {output}")
     assert [line[0] for line in found.lines("column")] == found.columns[4:]
     assert found.rows[-1]["scope"] == "system"

@@ -59,7 +59,8 @@ def folder(tmp_path_factory):
 
 def average(folder, metric, scope="sys", id=None):
     rows = csv.DictReader(open(folder / f"metric_out.{scope}.average.csv"))
-    return next(float(row["avg"]) for row in rows if (row["metrics"], row.get("id")) == (metric, id))
+    return next(float(row["avg"]) for row in rows
+                if (row["metrics"], row.get("id")) == (metric, id))
 
 
 def sar(folder, *report):
@@ -82,12 +83,13 @@ def test_context_switches_agree_with_perf_stat(folder):
     found = Recording(folder / "perfstat.csv")
     assert theirs > 100000
     assert found.total("context-switches") == pytest.approx(theirs, rel=0.02)
-    assert average(folder, "context_switch_rate") * seconds(folder) == pytest.approx(theirs, rel=0.02)
+    ours = average(folder, "context_switch_rate") * seconds(folder)
+    assert ours == pytest.approx(theirs, rel=0.02)
 
 
 def test_disk_writes_agree_with_iostat(folder):
-    before, after = (json.load(open(folder / f"{name}.json"))["sysstat"]["hosts"][0]["statistics"][0]
-                     ["disk"][0]["kB_wrtn"] for name in ("before", "after"))
+    before, after = (json.load(open(folder / f"{name}.json"))["sysstat"]["hosts"][0]
+                     ["statistics"][0]["disk"][0]["kB_wrtn"] for name in ("before", "after"))
     disk = (folder / "disk-name").read_text().strip()
     ours = average(folder, "disk_write_throughput", "disk", disk) * seconds(folder)
     assert ours == pytest.approx((after - before) * 1024 / 1e6, rel=0.02)

@@ -83,7 +83,8 @@ def test_a_changing_machine_gives_the_differences_of_its_devices(
 def test_a_changing_machine_gives_its_memory_and_pressure(five_moments):
     for before, after, rows in five_moments:
         row = rows["system", ""]
-        assert row["memory_available_bytes"] == table(after / "proc/meminfo")["MemAvailable"][0] * 1024
+        available_kib = table(after / "proc/meminfo")["MemAvailable"][0]
+        assert row["memory_available_bytes"] == available_kib * 1024
         old, new = (table(root / "proc/vmstat")["pgfault"][0] for root in (before, after))
         assert row["page_faults"] == new - old
         old, new = (int(re.search(r"total=(\d+)", (root / "proc/pressure/io").read_text())[1])
@@ -97,7 +98,7 @@ def test_a_changing_machine_gives_its_memory_and_pressure(five_moments):
     ("hwloc-arm-big-little", range(20), 1, "implementer=0x41 part=0xd87", "1"),
     ("hwloc-arm-128-cpus", range(128), 2, "implementer=0x48 part=0xd01", "1"),
     ("pcp-big-server", range(480), None, "vendor=GenuineIntel family=6 model=0x3e", None)])
-def test_each_machine_has_its_cpus_and_sockets(trees, tmp_path, name, cpus, sockets, cpu_id, threads):
+def test_each_machine_has_its_topology(trees, tmp_path, name, cpus, sockets, cpu_id, threads):
     found = record(trees / name, tmp_path)
     assert found.ids("cpu") == [f"cpu{cpu}" for cpu in cpus]
     assert found.series("cpu_idle_ns", "cpu") == [0] * len(cpus)

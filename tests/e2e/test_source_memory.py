@@ -5,7 +5,8 @@ from support.machine import replay
 def test_linux_3_10_sums_its_zones_and_lacks_what_came_later(tmp_path):
     def moment(n):
         return {"proc/meminfo": "MemTotal:  1000 kB\nMemFree:  600 kB\nSwapCached:  7 kB\n"
-                                "Cached:  20 kB\nCommitted_AS:123456789012 kB\nHugePages_Total: 3\n",
+                                "Cached:  20 kB\nCommitted_AS:123456789012 kB\n"
+                                "HugePages_Total: 3\n",
                 "proc/vmstat": f"pgpgout {n}\npgscan_kswapd_dma {n}\npgscan_kswapd_normal {2 * n}\n"
                                f"pgscan_direct_dma32 {4 * n}\npgscan_direct_throttle {100 * n}\n"}
     found = replay(tmp_path, "memory", [moment(1), moment(2)])
@@ -37,7 +38,8 @@ def test_each_numa_node_gets_a_row(tmp_path):
         files = {}
         for node in (0, 2):
             folder = f"sys/devices/system/node/node{node}"
-            files[f"{folder}/meminfo"] = f"\nNode {node} MemTotal: 8 kB\nNode {node} MemFree: {n} kB\n"
+            files[f"{folder}/meminfo"] = (f"\nNode {node} MemTotal: 8 kB\n"
+                                          f"Node {node} MemFree: {n} kB\n")
             files[f"{folder}/numastat"] = f"numa_miss 0\nlocal_node 0\nother_node {node * n}\n"
         return files
     found = replay(tmp_path, "numa", [moment(1), moment(4)])
@@ -62,7 +64,8 @@ def test_energy_wraps_and_a_package_is_not_added_to_its_parts(tmp_path):
 
     def moment(*microjoules):
         files = {}
-        for zone, name, total in zip(["0", "0:0", "0:1"], ["package-0", "core", "dram"], microjoules):
+        zones = {"0": "package-0", "0:0": "core", "0:1": "dram"}
+        for (zone, name), total in zip(zones.items(), microjoules):
             folder = f"sys/class/powercap/intel-rapl:{zone}"
             files |= {f"{folder}/name": name, f"{folder}/max_energy_range_uj": most,
                       f"{folder}/energy_uj": total}

@@ -137,8 +137,9 @@ def test_our_own_calls_fail_under_the_sanitizers(tmp_path, kind):
     done, right = attempt(job, tmp_path / "right", prefix, {"FAULT_LIST": str(tmp_path / "calls")})
     assert done.returncode == 0 and right, done.stderr
     calls = [line.split() for line in (tmp_path / "calls").read_text().splitlines()]
-    check_all(job, tmp_path, right, {f"FAULT_AT={number} ({name})": (prefix, {"FAULT_AT": number})
-                                     for number, name, is_new in calls if is_new == "1" or EVERY_FAULT})
+    check_all(job, tmp_path, right, {
+        f"FAULT_AT={number} ({name})": (prefix, {"FAULT_AT": number})
+        for number, name, is_new in calls if is_new == "1" or EVERY_FAULT})
 
 
 # These cannot fail, or their failure is the loader's or the C library's to die of.

@@ -44,7 +44,8 @@ def test_a_clone_installs_and_is_then_not_needed(tmp_path):
     make("install", "CC=clang", "CFLAGS=-O0", "WERROR=1", *where, cwd=clone)
     shutil.rmtree(clone)
     do_main_job(stage / "opt/c/bin", tmp_path / "work")
-    assert "ExecStart=/opt/c/bin/" in (stage / "opt/c/lib/systemd/system/countertop.service").read_text()
+    unit = stage / "opt/c/lib/systemd/system/countertop.service"
+    assert "ExecStart=/opt/c/bin/" in unit.read_text()
     make("uninstall", *where)
     assert [path for path in stage.rglob("*") if not path.is_dir()] == []
 
@@ -62,7 +63,8 @@ def test_man_pages_and_completions_know_every_option(unpacked_deb, name):
                  env={**os.environ, "LC_ALL": "C.UTF-8", "MANWIDTH": "200"})
     assert manual.stderr == "" and all(flag in manual.stdout for flag in flags)
     in_bash = f'. "$0"; _{name.replace("-", "_")} {name} --; echo "${{COMPREPLY[@]}}"'
-    assert run("bash", "-c", in_bash, share / "bash-completion/completions" / name).stdout.split() == flags
+    completion = share / "bash-completion/completions" / name
+    assert run("bash", "-c", in_bash, completion).stdout.split() == flags
     in_zsh = run(program("zsh"), "-fc", '_arguments() { print -rl -- "$@" }; . "$0"',
                  share / f"zsh/vendor-completions/_{name}").stdout
     assert [line[1:].split("[")[0].rstrip("=") for line in in_zsh.splitlines()
@@ -84,7 +86,8 @@ def test_the_bundle_runs_in_an_empty_root_without_newer_system_calls(packages, t
     run("tar", "-C", root, "--strip-components=1", "-xf", *packages.glob("countertop-*.tar.gz"))
     run("cc", PROJECT / "tests/faults/old_kernel.c", "-o", tmp_path / "old_kernel")
     inside = ["unshare", "--mount", "sh", "-ec", 'mount --rbind /proc "$0/proc"; '
-              'mount --rbind /sys "$0/sys"; exec "$@"', root, tmp_path / "old_kernel", "chroot", root]
+              'mount --rbind /sys "$0/sys"; exec "$@"', root,
+              tmp_path / "old_kernel", "chroot", root]
     run(*inside, "/bin/countertop-collect", "--timeout", "0.3", "-i", "0.1", "--pid", os.getpid(),
         "--sched=summary")
     found = Recording(root / "perfstat.csv")

@@ -31,8 +31,8 @@ def cpu_files(sockets):
     """`sockets` maps each online CPU's number to its socket."""
     folder = "sys/devices/system/cpu"
     files = {f"{folder}/online": ",".join(map(str, sockets)) + "\n"}
-    for cpu, socket in sockets.items():
-        files[f"{folder}/cpu{cpu}/topology/physical_package_id"] = f"{socket}\n"
+    for cpu, package in sockets.items():
+        files[f"{folder}/cpu{cpu}/topology/physical_package_id"] = f"{package}\n"
         files[f"{folder}/cpu{cpu}/topology/core_id"] = f"{cpu}\n"
     return files
 
