@@ -1,10 +1,16 @@
 /* Small operations on strings. None depends on the locale. */
 #pragma once
 
+#include <strings.h>
+
 #include "base/common.h"
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+/* strcasecmp, for searching a table: the first letters nearly always settle it. */
+static inline bool text_equals_any_case(const char *left, const char *right) {
+    return (*left | 0x20) == (*right | 0x20) && strcasecmp(left, right) == 0;
+}
 /* Cuts the white space at the end, and returns the place after that at the start. */
 char *text_trim(char *text);
 /* Copies what fits, always with a NUL. Returns false if the text was cut. */

@@ -13,10 +13,9 @@
 #include "postprocess/output/follow.h"
 #include "postprocess/output/merged.h"
 #include "postprocess/report/report.h"
+#include "postprocess/sched/outputs.h"
 #include "postprocess/settings.h"
 #include "postprocess/sql/mode.h"
-
-extern const struct output sched_output, plot_output;
 
 /* In this order: the scheduler's adds tables for those after it, and plots follow the summary. */
 static const struct output *const outputs[] = {

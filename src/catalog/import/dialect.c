@@ -93,7 +93,7 @@ static const struct synonym uncore_prefixes[] = {
 
 static const char *look_up(const struct synonym *table, size_t count, const char *theirs) {
     for (size_t i = 0; i < count; i++)
-        if (strcasecmp(table[i].theirs, theirs) == 0)
+        if (text_equals_any_case(table[i].theirs, theirs))
             return table[i].ours;
     return NULL;
 }

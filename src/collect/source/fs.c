@@ -153,15 +153,16 @@ static bool follow_mounts(struct fs *self, struct error *err) {
     mount_list mounts = {0};
     bool read = kept_file_read(&self->mountinfo, err) &&
                 (mounts_parse(self->mountinfo.text.data, &mounts) || error_no_memory(err));
-    ARRAY_EACH (known, &self->filesystems)
-        known->listed = !read;
+    for (size_t i = 0; i < self->filesystems.count; i++)
+        self->filesystems.items[i].listed = !read;
     for (size_t i = 0; read && i < mounts.count; i++)
         if (mounts.items[i].wanted && !keep_or_add(self, &mounts.items[i], err))
             context_skip(self->context, mounts.items[i].point, err);
     free(mounts.items);
 
     size_t kept = 0;
-    ARRAY_EACH (known, &self->filesystems) {
+    for (size_t i = 0; i < self->filesystems.count; i++) {
+        struct filesystem *known = &self->filesystems.items[i];
         if (known->listed)
             self->filesystems.items[kept++] = *known;
         else

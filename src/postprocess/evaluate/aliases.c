@@ -24,7 +24,7 @@ static const char *usual_name(const char *name) {
         {"task-clock", "cpu-clock"},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcasecmp(name, names[i][0]) == 0)
+        if (text_equals_any_case(name, names[i][0]))
             return names[i][1];
     return dialect_column_of(name) ?: name;
 }

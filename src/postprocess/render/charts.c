@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/log.h"
 #include "base/scan.h"
+#include "postprocess/parallel.h"
 
 enum { LONGEST_STEM = 80, NAME_SIZE = LONGEST_STEM + 32 };
 
@@ -66,6 +68,22 @@ static bool write_chart(struct chart_folder *self, int folder_fd, const struct c
     return write_part(folder_fd, stem, ".gp", text, err);
 }
 
+static void start_drawing(struct chart_folder *self) {
+    enum { CHARTS_WORTH_A_START = 8 };
+    size_t count = self->scripts.count, shares = slice_count(count, CHARTS_WORTH_A_START);
+    shares = MIN(shares, MIN(parallel_workers(), MOST_GNUPLOTS));
+    for (size_t i = 0; i < shares; i++) {
+        size_t first = i * count / shares, end = (i + 1) * count / shares;
+        struct error err;
+        if (gnuplot_start(&self->gnuplots[i], self->path, self->scripts.items + first, end - first,
+                          &err))
+            continue;
+        if (!(self->some_left_out = i > 0))
+            log_error_as_warning(&err);
+        return;
+    }
+}
+
 bool chart_folder_start(struct chart_folder *self, const char *path,
                         const struct document *document, enum chart_format format,
                         struct error *err) {
@@ -78,10 +96,8 @@ bool chart_folder_start(struct chart_folder *self, const char *path,
     close_if_open(&folder_fd);
     buffer_free(&text);
 
-    struct error not_run;
-    if (written && self->scripts.count &&
-        !gnuplot_start(&self->gnuplot, path, self->scripts.items, self->scripts.count, &not_run))
-        log_error_as_warning(&not_run);
+    if (written)
+        start_drawing(self);
     return written;
 }
 
@@ -89,8 +105,8 @@ static void draw_one_by_one(struct chart_folder *self) {
     struct error first = {0}, err;
     size_t failures = 0;
     ARRAY_EACH (script, &self->scripts) {
-        if (gnuplot_start(&self->gnuplot, self->path, script, 1, &err) &&
-            gnuplot_finish(&self->gnuplot, &err))
+        if (gnuplot_start(self->gnuplots, self->path, script, 1, &err) &&
+            gnuplot_finish(self->gnuplots, &err))
             continue;
         if (!failures++)
             error_set(&first, *script, "%s", err.cause);
@@ -102,7 +118,10 @@ static void draw_one_by_one(struct chart_folder *self) {
 
 void chart_folder_finish(struct chart_folder *self) {
     struct error err;
-    if (self->gnuplot.pid && !gnuplot_finish(&self->gnuplot, &err))
+    bool all_drawn = !self->some_left_out;
+    for (size_t i = 0; i < MOST_GNUPLOTS; i++)
+        all_drawn &= !self->gnuplots[i].pid || gnuplot_finish(&self->gnuplots[i], &err);
+    if (!all_drawn)
         draw_one_by_one(self);
     string_list_free(&self->scripts);
 }

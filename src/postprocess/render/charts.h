@@ -1,16 +1,19 @@
 /* The chart folder: each chart as a picture, beside the gnuplot script and the data that draw it.
- * One gnuplot draws them all, while the caller goes on with other work. */
+ * gnuplot draws them on a few CPUs, while the caller goes on with other work. */
 #pragma once
 
 #include "postprocess/document/document.h"
 #include "postprocess/render/chart_script.h"
 #include "postprocess/render/gnuplot.h"
 
+enum { MOST_GNUPLOTS = 4 };
+
 /* A zeroed one is idle. */
 struct chart_folder {
     const char *path;
     string_list scripts;
-    struct gnuplot gnuplot;
+    struct gnuplot gnuplots[MOST_GNUPLOTS];
+    bool some_left_out; /* one gnuplot started, and another did not */
 };
 
 /* `path` is an empty folder, and must last until the finish. Where gnuplot is missing, one line

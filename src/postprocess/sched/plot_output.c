@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "catalog/metrics.h"
 #include "postprocess/render/gnuplot.h"
+#include "postprocess/sched/outputs.h"
 #include "postprocess/sched/plot.h"
 #include "postprocess/sched/plot_script.h"
 #include "postprocess/sched/tables.h"

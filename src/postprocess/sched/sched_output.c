@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "postprocess/input/stream.h"
+#include "postprocess/sched/outputs.h"
 #include "postprocess/sched/tables.h"
 #include "postprocess/sched/trace.h"
 
