@@ -1,6 +1,7 @@
 /* The least that a recorder can cost: once a second, the same reads and one write, with no parsing.
- * Usage: floor PID OUTPUT CALL... where a CALL is pread:FD:OFFSET, read:FD or statfs:PATH.
- * The descriptors are copies of those of the idle collect PID, so the reads are exactly its own. */
+ * Usage: floor PID OUTPUT CALL... where a CALL is pread:FD:SIZE:OFFSET, read:FD:SIZE or
+ * statfs:PATH. The descriptors are copies of those of the idle collect PID, so the reads are
+ * exactly its own. */
 #include <err.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -16,6 +17,7 @@ enum { MOST_CALLS = 1 << 16, ROW_BYTES = 1024 };
 static struct call {
     const char *path;
     int fd;
+    size_t size; /* some files cost more for a larger buffer */
     long offset; /* -1 for read */
 } calls[MOST_CALLS];
 static char text[1 << 20];
@@ -29,6 +31,7 @@ static struct call parse_call(int process, const char *word) {
     }
     char *end;
     long theirs = strtol(argument + 1, &end, 10);
+    call.size = strtoul(end + 1, &end, 10) % sizeof text;
     if (*end == ':')
         call.offset = strtol(end + 1, NULL, 10);
     if ((call.fd = (int)syscall(SYS_pidfd_getfd, process, theirs, 0)) < 0)
@@ -40,8 +43,8 @@ static long make_call(const struct call *call) {
     struct statfs sizes;
     if (call->path)
         return statfs(call->path, &sizes);
-    return call->offset < 0 ? read(call->fd, text, sizeof text)
-                            : pread(call->fd, text, sizeof text, call->offset);
+    return call->offset < 0 ? read(call->fd, text, call->size)
+                            : pread(call->fd, text, call->size, call->offset);
 }
 
 int main(int argc, char **argv) {

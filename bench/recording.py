@@ -70,9 +70,10 @@ def floor_command(stack: contextlib.ExitStack) -> list[str]:
     tick = Path("tick").read_text()
     held = os.listdir(f"/proc/{pid}/fd")
     return [str(BUILD / "bench/floor"), str(pid), "floor.out",
-            *(f"read:{fd}" for fd in re.findall(r" read\((\d+),.*= [1-9]", tick) if fd in held),
-            *(f"pread:{fd}:{offset}" for fd, offset in
-              re.findall(r"pread64\((\d+),.* (\d+)\) += [1-9]", tick) if fd in held),
+            *(f"read:{fd}:{size}" for fd, size in
+              re.findall(r" read\((\d+),.* (\d+)\) += [1-9]", tick) if fd in held),
+            *(f"pread:{fd}:{size}:{offset}" for fd, size, offset in
+              re.findall(r"pread64\((\d+),.* (\d+), (\d+)\) += [1-9]", tick) if fd in held),
             *(f"statfs:{path}" for path in re.findall(r'statfs\("([^"]*)"', tick))]
 
 

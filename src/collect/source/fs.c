@@ -137,6 +137,12 @@ static bool add_filesystem(struct fs *self, const struct mount *mount, struct er
     return true;
 }
 
+static void remove_filesystem(struct fs *self, size_t index) {
+    struct filesystem *gone = &self->filesystems.items[index];
+    filesystem_free(gone);
+    memmove(gone, gone + 1, (--self->filesystems.count - index) * sizeof *gone);
+}
+
 static bool keep_or_add(struct fs *self, const struct mount *mount, struct error *err) {
     ARRAY_EACH (known, &self->filesystems)
         if (known->device == mount->device && strcmp(known->point, mount->point) == 0 &&
@@ -160,15 +166,9 @@ static bool follow_mounts(struct fs *self, struct error *err) {
             context_skip(self->context, mounts.items[i].point, err);
     free(mounts.items);
 
-    size_t kept = 0;
-    for (size_t i = 0; i < self->filesystems.count; i++) {
-        struct filesystem *known = &self->filesystems.items[i];
-        if (known->listed)
-            self->filesystems.items[kept++] = *known;
-        else
-            filesystem_free(known);
-    }
-    self->filesystems.count = kept;
+    for (size_t i = self->filesystems.count; i-- > 0;)
+        if (!self->filesystems.items[i].listed)
+            remove_filesystem(self, i);
     self->stale = !read;
     return read;
 }

@@ -71,7 +71,8 @@ static bool write_chart(struct chart_folder *self, int folder_fd, const struct c
 static void start_drawing(struct chart_folder *self) {
     enum { CHARTS_WORTH_A_START = 8 };
     size_t count = self->scripts.count, shares = slice_count(count, CHARTS_WORTH_A_START);
-    shares = MIN(shares, MIN(parallel_workers(), MOST_GNUPLOTS));
+    size_t spare_cpus = MAX(parallel_workers() - 1, 1); /* one is for the workbook */
+    shares = MIN(shares, MIN(spare_cpus, MOST_GNUPLOTS));
     for (size_t i = 0; i < shares; i++) {
         size_t first = i * count / shares, end = (i + 1) * count / shares;
         struct error err;

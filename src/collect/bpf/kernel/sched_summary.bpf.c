@@ -59,6 +59,13 @@ SEC("tp_btf/pelt_cfs_tp") int add_utilisation(__u64 *args) {
     struct cpu_totals *cpu = is_root_queue(queue) ? totals_of(queue->rq->cpu) : NULL;
     if (!cpu)
         return 0;
+    /* This fires several times a switch, but util_avg moves about once a millisecond. */
+    enum { PELT_PERIOD_NS = 1 << 20 };
+    __u64 clock = queue->rq->clock;
+    if (cpu->utilisation.value == queue->avg.util_avg &&
+        clock - cpu->updated_clock < PELT_PERIOD_NS)
+        return 0;
+    cpu->updated_clock = clock;
     __u64 now = bpf_ktime_get_ns();
     __sync_fetch_and_add(&cpu->updates, 1);
     cpu->utilisation.area_ns = utilisation_area(&cpu->utilisation, now);

@@ -16,7 +16,8 @@ struct utilisation {
 struct cpu_totals {
     __u64 delay_ns, delays[DELAY_BUCKETS];
     __u64 migrations;
-    __u32 updates; /* odd while `utilisation` is being changed */
+    __u64 updated_clock; /* the run queue's own, at the last change of `utilisation` */
+    __u32 updates;       /* odd while `utilisation` is being changed */
     struct utilisation utilisation;
 } __attribute__((aligned(64)));
 
