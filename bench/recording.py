@@ -168,7 +168,7 @@ def print_ratio(label: str, ratio: float, target: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--windows", type=int, default=5)
+    parser.add_argument("--windows", type=int, default=7)
     windows = parser.parse_args().windows
     if os.geteuid() != 0:
         sys.exit("bench/recording.py needs root")

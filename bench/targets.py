@@ -64,7 +64,7 @@ def costs(seconds: int, *variants: str) -> list[tuple[float, float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=20, help="the length of each measurement")
+    parser.add_argument("--seconds", type=int, default=10, help="the length of each measurement")
     seconds = parser.parse_args().seconds
     for sleepers, busy in ((0, 0), (0, 1), (2000, 0), (2000, 1)):
         with running(sleepers, "sleep", "3600"), running(busy, "sh", "-c", "while :; do :; done"):
