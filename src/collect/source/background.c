@@ -9,8 +9,8 @@
 #include "collect/privileges.h"
 
 #define PATIENCE_NS (10 * NS_PER_MS)
-/* No tick follows the last sample, so it can afford to wait for a busy machine. */
-#define LAST_PATIENCE_NS (250 * NS_PER_MS)
+/* A late baseline or last sample could not be made up for, so those wait for a busy machine. */
+#define EDGE_PATIENCE_NS (250 * NS_PER_MS)
 
 struct background {
     struct background_job job;
@@ -124,7 +124,8 @@ const void *background_take(struct background *self, int64_t deadline_ns) {
 int64_t background_deadline(const struct context *context) {
     int64_t patience_ns =
         context->interval_ns / 10 < PATIENCE_NS ? context->interval_ns / 10 : PATIENCE_NS;
-    return clock_monotonic_ns() + (context->last_sample ? LAST_PATIENCE_NS : patience_ns);
+    return clock_monotonic_ns() +
+           (context->baseline || context->last_sample ? EDGE_PATIENCE_NS : patience_ns);
 }
 
 int64_t background_overdue_ns(struct background *self) {
