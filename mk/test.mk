@@ -5,7 +5,7 @@ SANITIZED := BUILD=$(BUILD)/sanitized COLLECT_LINKAGE=-pie \
     CFLAGS='-O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all \
     -fno-omit-frame-pointer -U_FORTIFY_SOURCE'
 JOBS := $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
-PYTEST = COUNTERTOP_BUILD=$(abspath $(BUILD)) $(PYTHON) -B -m pytest -q
+pytest = COUNTERTOP_BUILD=$(abspath $(1)) $(PYTHON) -B -m pytest -q
 
 # Lets a test include the helpers of another folder, such as "shared/scratch.h".
 $(BUILD)/obj/tests/unit/%.o: INCLUDES += -Itests/unit
@@ -47,11 +47,11 @@ test-sanitized:
 	@$(MAKE) $(JOBS) $(SANITIZED) test-unit
 
 test-e2e: all
-	$(PYTEST) tests/e2e
+	$(call pytest,$(BUILD)) tests/e2e
 
 faulty:
 	@$(MAKE) $(JOBS) $(SANITIZED) $(addprefix $(BUILD)/sanitized/faulty-,collect postprocess)
 
 test-heavy: all faulty
 	@tools/install-packages heavy
-	$(PYTEST) tests/heavy
+	$(call pytest,$(BUILD)) tests/heavy

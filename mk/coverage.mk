@@ -1,0 +1,15 @@
+# Which lines of src/ the tests run. Those that run only in a QEMU guest or in the kernel do not count.
+COVERAGE := $(BUILD)/coverage
+COVERED_TESTS ?= tests/e2e tests/heavy/test_faults.py
+COUNTING := BUILD=$(COVERAGE) CFLAGS='-Og -g' CPPFLAGS='--coverage -fprofile-update=atomic' \
+    LDFLAGS=--coverage
+
+.PHONY: coverage
+coverage:
+	@tools/install-packages build test heavy coverage
+	@$(MAKE) $(JOBS) $(COUNTING) all faulty $(COVERAGE)/tests/collect-on-model
+	@find $(COVERAGE) -name '*.gcda' -delete
+	@$(MAKE) $(JOBS) $(COUNTING) test-unit
+	GCOV_ERROR_FILE=/dev/null $(call pytest,$(COVERAGE)) $(COVERED_TESTS)
+	@gcovr --filter src/ --txt $(COVERAGE)/missed.txt --print-summary --fail-under-line 90 $(COVERAGE)
+	@echo "The lines that never ran are in $(COVERAGE)/missed.txt"
