@@ -1,9 +1,8 @@
 /* One reader for each JSON format, and what they share. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/buffer.h"
+#include "base/json.h"
 #include "catalog/data_file.h"
 #include "catalog/import/import.h"
 
@@ -32,8 +31,6 @@ json_t *import_load_json(struct import *self, const char *path);
 bool import_json(struct import *self, json_t *root, bool *known);
 /* Checks that something was found, and adds the events that tables take for granted. */
 bool import_finish(struct import *self, const char *path);
-
-const char *json_text(json_t *object, const char *key); /* or "" */
 
 /* Any text but the name may be NULL. */
 struct foreign_metric {

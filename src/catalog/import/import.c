@@ -1,4 +1,3 @@
-#include <errno.h>
 #include <string.h>
 
 #include "base/decode.h"
@@ -12,35 +11,15 @@ bool import_recognises(const char *text) {
     return *text == '{' || (*text == '[' && *skip_space(text + 1) == '{');
 }
 
-const char *json_text(json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key)) ?: "";
-}
-
 bool import_set_path(struct import *self, const char *path) {
     string_list *texts = self->events ? &self->events->texts : &self->metrics->texts;
     return (self->path = keep_text(texts, path, strlen(path))) || error_no_memory(self->err);
 }
 
-static json_t *parse_json(struct import *self, const char *path, const char *text) {
-    json_error_t mistake;
-    errno = 0;
-    json_t *root = json_loads(text, 0, &mistake);
-    /* jansson reports some failed allocations as mistakes in the text, and misses others. */
-    if (errno == ENOMEM) {
-        json_decref(root);
-        error_no_memory(self->err);
-        return NULL;
-    }
-    if (!root)
-        error_at(self->err, path, (size_t)mistake.line, (size_t)mistake.column,
-                 "not valid JSON: %s", mistake.text);
-    return root;
-}
-
 json_t *import_load_json(struct import *self, const char *path) {
     struct buffer text = {0};
     json_t *root = read_text_file(path, DATA_FILE_MOST_BYTES, &text, self->err)
-                       ? parse_json(self, path, buffer_text(&text))
+                       ? json_parse(buffer_text(&text), path, self->err)
                        : NULL;
     buffer_free(&text);
     return root;
@@ -107,7 +86,7 @@ bool import_finish(struct import *self, const char *path) {
 }
 
 bool import_text(struct import *self, const char *path, const char *text) {
-    json_t *root = import_set_path(self, path) ? parse_json(self, path, text) : NULL;
+    json_t *root = import_set_path(self, path) ? json_parse(text, path, self->err) : NULL;
     bool known = false, ok = root && import_json(self, root, &known);
     json_decref(root);
     if (ok && !known) {
