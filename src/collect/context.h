@@ -34,8 +34,9 @@ struct context {
     pid_t app_pid;
     const char *app_command;
 
-    bool perf_targets; /* a source of this run counts perf events on processes or cgroups */
-    struct perf *perf; /* set by the perf source while it is open, for those that follow it */
+    bool reads_proc_stat; /* a source of this run does, so others get it at no cost */
+    bool perf_targets;    /* a source of this run counts perf events on processes or cgroups */
+    struct perf *perf;    /* set by the perf source while it is open, for those that follow it */
 
     uint64_t samples; /* begun so far, the baseline included */
     bool baseline;    /* this sample only sets the totals to start from, and is not written */

@@ -53,9 +53,11 @@ bool sampler_open(struct sampler *self, struct context *context, const string_li
     *self = (struct sampler){.context = context, .table = table_new()};
     if (!self->table)
         return error_no_memory(err);
-    for (const struct source *const *source = sources; *source; source++)
-        context->perf_targets |=
-            (*source)->counts_perf_targets && is_wanted(*source, context, names);
+    for (const struct source *const *source = sources; *source; source++) {
+        bool wanted = is_wanted(*source, context, names);
+        context->perf_targets |= wanted && (*source)->counts_perf_targets;
+        context->reads_proc_stat |= wanted && (*source)->reads_proc_stat;
+    }
     for (const struct source *const *source = sources; *source; source++)
         if (is_wanted(*source, context, names) && !open_source(self, *source, err))
             return false;

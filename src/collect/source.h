@@ -15,6 +15,7 @@ struct source {
     bool essential;
     uint64_t needs;           /* the capabilities that it uses after `start`; see privileges.h */
     bool counts_perf_targets; /* it counts perf events on processes or cgroups */
+    bool reads_proc_stat;
 
     /* Optional: false is wrong usage, such as two flags that exclude each other. It runs for every
      * source, wanted or not, once the machine is known. */

@@ -168,6 +168,7 @@ static bool cpu_sample(void *state, struct rows *rows, struct error *err) {
 const struct source cpu_source = {
     .name = "cpu",
     .summary = "CPU time by state, context switches, forks, run queue and load",
+    .reads_proc_stat = true,
     .open = cpu_open,
     .columns = FIXED_COLUMNS(columns),
     .sample = cpu_sample,

@@ -1,5 +1,6 @@
 #include "collect/source/proc_stat.h"
 
+#include "base/scan.h"
 #include "collect/source/kept_file.h"
 
 static struct kept_file file;
@@ -19,6 +20,12 @@ const char *proc_stat_text(const struct context *context, struct error *err) {
         return NULL;
     read_in_sample = context->samples;
     return buffer_text(&file.text);
+}
+
+bool proc_stat_switches(const struct context *context, uint64_t *total, struct error *err) {
+    const char *text = proc_stat_text(context, err);
+    return text && (number_after(text, "\nctxt ", total) ||
+                    kept_file_malformed(&file, "count of context switches", err));
 }
 
 void proc_stat_close(void) {
