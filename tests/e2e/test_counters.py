@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.machine import stepped
 from support.pmu_model import groups_of
 from support.programs import COLLECT, collect, program, run
 from support.recording import Recording
@@ -52,11 +53,12 @@ def perf_counts(output):
     return {row[2]: float(row[0]) * (1e6 if row[1] == "msec" else 1) for row in rows if row[2]}
 
 
-def assert_between_two_perf_stats(tmp_path, events, slack=0):
+def assert_between_two_perf_stats(tmp_path, events, slack=0, choice=None):
     """One perf stat runs inside our recording and one around it. That bounds our counts on both
     sides, whatever else the machine is doing."""
     inner, outer, ours = (tmp_path / name for name in ("inner", "outer", "out.csv"))
-    run(*perf_stat(outer, events, COLLECT, "--sources", "perf", "--events", ",".join(events),
+    choice = choice or ["--events", ",".join(events)]
+    run(*perf_stat(outer, events, COLLECT, "--sources", "perf,cpu", *choice,
                    "-i", "0.1", "-o", ours, "--app", shlex.join(perf_stat(inner, events, *LOAD))))
     recording, least, most = Recording(ours), perf_counts(inner), perf_counts(outer)
     for event in events:
@@ -65,8 +67,10 @@ def assert_between_two_perf_stats(tmp_path, events, slack=0):
 
 
 @needs_counters
-def test_software_events_agree_with_perf_stat(tmp_path):
-    recording = assert_between_two_perf_stats(tmp_path, SOFTWARE)
+@pytest.mark.parametrize("choice", [None, ["--events", "default"]], ids=["named", "default"])
+def test_software_events_agree_with_perf_stat(tmp_path, choice):
+    recording = assert_between_two_perf_stats(tmp_path, SOFTWARE, choice=choice)
+    assert recording.total("context-switches", "process") > SLEEPS / 2
     assert recording.total("page-faults") > FAULTS
     assert recording.total("context-switches") > SLEEPS / 2
 
@@ -85,6 +89,18 @@ def test_the_default_set_is_one_read_a_cpu_and_no_tracepoint(tmp_path):
     software, = groups_of(recording, "software").values()
     assert software[:len(SOFTWARE)] == SOFTWARE
     assert not any("tracepoint" in line[1] for line in recording.lines("event"))
+
+
+@needs_counters
+def test_the_systems_context_switches_need_no_event_unless_it_is_asked_for(tmp_path):
+    def counters_and_columns(*arguments):
+        output = tmp_path / f"{len(arguments)}.csv"
+        with stepped(output, "--sources", "perf,cpu", *arguments) as running:
+            links = [str(fd.readlink()) for fd in Path(f"/proc/{running.process.pid}/fd").iterdir()]
+            return links.count("anon_inode:[perf_event]"), running.stop().lines("column")
+    usual, columns = counters_and_columns()
+    assert counters_and_columns("--events", "default,context-switches") == \
+        (usual + os.cpu_count(), columns)
 
 
 @needs_counters

@@ -20,7 +20,8 @@ const struct code *group_code(const struct group *self, size_t member, size_t un
                               bool for_tasks) {
     const struct candidate *candidate = self->members[member];
     const struct code *code = &candidate->codes[self->family->kind == FAMILY_CORE ? unit : 0];
-    bool applies = (!candidate->one_unit || unit == 0) && (!for_tasks || candidate->follows_tasks);
+    bool applies = (!candidate->one_unit || unit == 0) &&
+                   (for_tasks ? candidate->follows_tasks : !candidate->tasks_only);
     return applies && code->usable ? code : NULL;
 }
 

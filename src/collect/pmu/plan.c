@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "collect/pmu/capacity.h"
 #include "collect/pmu/packer.h"
+#include "collect/source/proc_stat.h"
 
 size_t plan_group_count(const struct plan *self, const struct family *family) {
     size_t count = 0;
@@ -142,6 +143,8 @@ static bool add_group_columns(struct plan *self, struct group *group, bool *name
         const struct candidate *member = group->members[i];
         bool *again = &named[member - self->selection.candidates];
         column.unit = member->unit;
+        if (member->tasks_only)
+            self->switches_column = self->columns.count;
         if (!add_column(self, column, member->event->name, *again ? "@" : "",
                         *again ? group->name : ""))
             return false;
@@ -194,10 +197,30 @@ static bool pack_all(struct plan *self, struct error *err) {
     return true;
 }
 
+/* As an event, context switches cost the machine a little at each one. /proc/stat has the same
+ * count for nothing, though only as one total, and so stands in unless the event was asked for. */
+static const struct event *take_from_proc_stat(const struct plan *self,
+                                               const struct request *request) {
+    static const char name[] = "context-switches";
+    const struct context *context = self->context;
+    bool is_default = request->wants_default && !request->settings->event_files.count &&
+                      names_find(&request->picked_events, name) == NOT_FOUND;
+    bool total_suffices = !context->per_cpu && !context->per_socket && !context->topology.chosen &&
+                          self->families.core.units.count <= 1;
+    size_t index = event_set_find(&request->events, name);
+    struct error ignored; /* the event is then opened after all */
+    if (!is_default || !total_suffices || index == NOT_FOUND || context->foreign_root ||
+        !context->reads_proc_stat || self->prober.access != ACCESS_MACHINE ||
+        !proc_stat_open(context, &ignored))
+        return NULL;
+    return &request->events.list.items[index];
+}
+
 bool plan_make(struct plan *self, struct context *context, struct request *request,
                struct error *err) {
     const struct perf_settings *settings = request->settings;
     *self = (struct plan){.context = context,
+                          .switches_column = NOT_FOUND,
                           .prober = {.context = context,
                                      .families = &self->families,
                                      .privilege = settings->all_user     ? PRIVILEGE_USER
@@ -207,6 +230,7 @@ bool plan_make(struct plan *self, struct context *context, struct request *reque
         return false;
     size_t limit = access_raise_descriptor_limit();
     enum access access = self->prober.access = access_find(context, &self->prober.denial);
+    self->prober.in_proc_stat = take_from_proc_stat(self, request);
     bool has_pmu = self->families.core.units.count && access != ACCESS_NONE;
     if ((has_pmu && !request_load_metrics(request, err)) ||
         !selection_make(&self->selection, request, &self->prober, err) || !pack_all(self, err) ||
@@ -217,6 +241,8 @@ bool plan_make(struct plan *self, struct context *context, struct request *reque
 }
 
 void plan_free(struct plan *self) {
+    if (self->prober.in_proc_stat)
+        proc_stat_close();
     prober_free(&self->prober);
     selection_free(&self->selection);
     families_close(&self->families);

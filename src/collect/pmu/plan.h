@@ -26,6 +26,7 @@ struct plan {
     group_list groups;    /* software, then core, then the rest */
     bool core_fits_twice; /* so the system and a process can both count it */
     size_t tallied_columns;
+    size_t switches_column; /* if /proc/stat fills it for the system; else NOT_FOUND */
     ARRAY_OF(struct unit_gauge) gauges;
     ARRAY_OF(struct column) columns;
     string_list column_names;

@@ -121,9 +121,13 @@ static bool try_variant(struct prober *self, struct candidate *candidate, size_t
     if ((family->kind == FAMILY_CORE && !quirks_apply(self->context, unit, code, why)) ||
         !limit_modes(self, family->kind, code, why))
         return false;
-    code->usable = code_is_generic(code) && family->units.count > 1
-                       ? open_on_core_type(self, candidate, unit, code, why)
-                       : open_alone(self, family, unit, code, why);
+    candidate->tasks_only = candidate->event == self->in_proc_stat;
+    if (candidate->tasks_only && !self->context->perf_targets)
+        code->usable = true;
+    else if (code_is_generic(code) && family->units.count > 1)
+        code->usable = open_on_core_type(self, candidate, unit, code, why);
+    else
+        code->usable = open_alone(self, family, unit, code, why);
     if (!code->usable)
         return false;
     candidate->unit = attributes->unit ? attributes->unit : code->unit;

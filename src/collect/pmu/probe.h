@@ -19,6 +19,7 @@ struct candidate {
     const char *unit;
     bool one_unit;      /* it is counted on the family's first unit only */
     bool follows_tasks; /* it can be counted for a thread or a cgroup */
+    bool tasks_only;    /* the system's count comes from /proc/stat */
 };
 
 struct held {
@@ -33,6 +34,7 @@ struct prober {
     enum access access;
     struct error denial; /* why `access` is no wider */
     enum privilege privilege;
+    const struct event *in_proc_stat; /* the event that the system need not open, or NULL */
     /* The first descriptor of a kind makes the kernel patch its code or reserve the PMU, and the
      * last one undoes that and may wait for every CPU. These stay open to spare it both. */
     ARRAY_OF(struct held) held;

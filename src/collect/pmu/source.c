@@ -10,6 +10,7 @@
 #include "collect/pmu/rotation.h"
 #include "collect/pmu/state.h"
 #include "collect/privileges.h"
+#include "collect/source/proc_stat.h"
 #include "recording/writer.h"
 
 /* Loaded while the usage is checked, so that a wrong file ends the run. */
@@ -114,9 +115,18 @@ static bool perf_start(void *state, struct rows *rows, struct error *err) {
     return true;
 }
 
+static bool sample_switches(const struct perf *self, struct rows *rows, struct error *err) {
+    uint64_t total;
+    if (!proc_stat_switches(self->context, &total, err))
+        return false;
+    row_set(rows_system(rows), self->plan.switches_column, total);
+    return true;
+}
+
 static bool perf_sample(void *state, struct rows *rows, struct error *err) {
     struct perf *self = state;
-    return system_sample(&self->system, rows, err);
+    bool done = system_sample(&self->system, rows, err);
+    return (self->plan.switches_column == NOT_FOUND || sample_switches(self, rows, err)) && done;
 }
 
 const struct source perf_source = {
