@@ -159,13 +159,17 @@ def test_intel_models_get_the_files_of_the_table_that_intel_maps_them_to():
 def test_amd_models_get_the_files_of_the_table_that_the_kernel_maps_them_to():
     text = (REFERENCE / "amd/mapfile.csv").read_text().replace("[[:xdigit:]]", "[0-9A-F]")
     patterns = re.findall(r"^(AuthenticAMD.*),v\d+,amd(\w+),core", text, re.M)
+    # The map's last row for a family takes whatever is left. arch/x86/kernel/cpu/amd.c lists these
+    # models as other cores: Zen 1, Zen 3, and in family 26 Zen 6 or nothing.
+    others = {(23, 0x5): None, (25, 0x3): "zen3",
+              **{(26, high): None for high in (0x3, 0x5, *range(0x8, 0x10))}}
     for family in 23, 25, 26:
         for model in [*range(0, 256, 16), *range(15, 256, 16)]:
             table = next(table for pattern, table in patterns
                          if re.fullmatch(pattern, f"AuthenticAMD-{family}-{model:X}"))
-            # That kernel took all of family 26 for Zen 5; the other models are later cores.
-            later = family == 26 and model >> 4 not in (0, 1, 2, 4, 6, 7)
-            assert_gets_the_files_of(None if later else CPUS.get(table),
+            if not (family == 26 and 0xd0 <= model <= 0xd7):
+                table = others.get((family, model >> 4), table)
+            assert_gets_the_files_of(CPUS.get(table),
                                      f"vendor=AuthenticAMD family={family} model={model}")
 
 
