@@ -203,6 +203,21 @@ def test_a_process_is_counted_where_inherited_groups_cannot_be_read_whole(tmp_pa
     assert recording.total("instructions", "process") == pytest.approx(per_second(INSTRUCTIONS, -1))
 
 
+@pytest.mark.parametrize("second, possible", [(10**6, True), (3600 * SECOND, False)])
+def test_a_cgroups_time_that_cannot_have_passed_is_neither_shown_nor_used(tmp_path, second,
+                                                                          possible):
+    machine = plain_machine(tmp_path)
+    machine.write("sys/fs/cgroup/cgroup.controllers", "cpu")
+    machine.write("sys/fs/cgroup/a/cpu.stat", "usage_usec 0")
+    machine.rule("second", 0, second)
+    recording = machine.record("--events", "cycles,page-faults", "--cgroup", "/a")
+    row, = recording.select("cgroup")
+    assert row["page-faults"] == recording.total("page-faults")
+    assert (row["enabled@g0"], row["running@g1"], row["cycles"]) == \
+        ((4 * second, 2 * second, cycles_on(0, 1, 2, 3)) if possible else (None, None, None))
+    assert ("perf times of cgroups in some intervals" in recording.skipped()) != possible
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_settings_change_only_on_request_and_are_restored(tmp_path, how):
     machine = plain_machine(tmp_path)

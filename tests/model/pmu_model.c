@@ -31,6 +31,7 @@ enum { FIRST_FIXED = 32, SLOTS = 0x400 };
  *   fail TYPE CPU READ                     that read of each group fails
  *   absent TYPE CPU                        the unit is missing in that CPU's socket
  *   weight TYPE CONFIG FACTOR              the event happens that many times as often
+ *   second 0 NS                            a cgroup's clock advances by this in each second
  *   unchecked TYPE                         groups are not checked when they are opened
  *   untyped 0                              generic events cannot name a PMU, as on Arm before 6.6
  *   ungrouped 0                            inherited groups cannot be read whole, as before 4.13 */
@@ -44,7 +45,7 @@ struct descriptor {
     int cpu, leader;
     int members[MOST_MEMBERS];
     size_t count;
-    bool enabled, runs;
+    bool enabled, runs, of_cgroup;
     uint64_t reads, running;
 };
 
@@ -163,7 +164,7 @@ static int make_raw(struct perf_event_attr *attr, int cpu) {
 }
 
 int kernel_open(const struct perf_event_attr *attr, struct subject subject, int leader_fd) {
-    struct descriptor fresh = {.attr = *attr, .cpu = subject.cpu};
+    struct descriptor fresh = {.attr = *attr, .cpu = subject.cpu, .of_cgroup = subject.cgroup_fd >= 0};
     if ((errno = make_raw(&fresh.attr, subject.cpu)))
         return -1;
     int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -229,8 +230,10 @@ ssize_t kernel_read(int fd, uint64_t *words, size_t count) {
         return -1;
     }
     words[0] = values ? values : self->running * rate_of(self);
-    words[1] = self->reads * (uint64_t)NS_PER_SECOND;
-    words[2] = self->running * (uint64_t)NS_PER_US;
+    const uint64_t *second = self->of_cgroup ? find("second", 0, 0, 0, 0) : NULL;
+    uint64_t microsecond = (second ? second[1] : NS_PER_SECOND) / 1000000;
+    words[1] = self->reads * 1000000 * microsecond;
+    words[2] = self->running * microsecond;
     for (size_t i = 0; i < values; i++)
         words[3 + i] = self->running * rate_of(descriptors[leader->members[i]]);
     return (ssize_t)((3 + values) * sizeof *words);

@@ -13,7 +13,8 @@ static bool is_inherited(enum counter_use use) {
 }
 
 static void add_slot(struct counter *self, size_t member, const struct code *code) {
-    self->slots[self->count++] = (struct slot){.fd = -1, .code = code, .member = member};
+    self->slots[self->count++] = 
+        (struct slot){.fd = -1, .code = code, .member = member, .scale = code ? code->scale : 1};
 }
 
 bool counter_add(counter_list *list, const struct group *group, size_t unit, enum counter_use use,

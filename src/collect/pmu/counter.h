@@ -21,6 +21,7 @@ struct slot {
     int fd;
     const struct code *code; /* NULL for a leader that is no member of the group */
     size_t member;
+    double scale; /* the code's, which spares a tick from touching it */
     uint64_t total, increase;
 };
 
@@ -35,6 +36,7 @@ struct counter {
     uint64_t enabled_total, running_total;
     enum reading reading;      /* of the last counter_read, like all increases */
     uint64_t enabled, running; /* increases */
+    bool times_are_wrong;      /* for the owner to say, after each read */
     size_t count;
     struct slot slots[];
 };

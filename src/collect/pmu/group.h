@@ -8,11 +8,10 @@ enum { MOST_GROUP_EVENTS = 64 };
 /* On a hybrid CPU each core type counts the members that it has. */
 struct group {
     const struct family *family;
-    const struct candidate *members[MOST_GROUP_EVENTS];
     size_t count;
-
-    char name[24];       /* "g0" */
     size_t first_column; /* the members' columns, then the enabled and the running time */
+    char name[24];       /* "g0" */
+    const struct candidate *members[MOST_GROUP_EVENTS];
 };
 
 typedef ARRAY_OF(struct group) group_list;

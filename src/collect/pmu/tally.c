@@ -40,15 +40,16 @@ static void add(struct sum *sum, bool good, double value, uint64_t enabled, bool
 void tally_add(struct tally *self, const struct counter *counter) {
     const struct group *group = counter->group;
     struct sum *sums = sums_of(self, counter->core_type, group);
-    bool good = counter->reading == READING_GOOD;
     uint64_t enabled = counter->enabled, running = counter->running;
+    bool timed = counter->reading == READING_GOOD && !counter->times_are_wrong;
+    bool good = timed || (counter->reading == READING_GOOD && running == enabled);
     double stretch = running && running < enabled ? (double)enabled / (double)running : 1;
     for (const struct slot *slot = counter->slots; slot < counter->slots + counter->count; slot++)
         if (slot->code)
-            add(&sums[slot->member], good, (double)slot->increase * stretch * slot->code->scale,
+            add(&sums[slot->member], good, (double)slot->increase * stretch * slot->scale,
                 enabled, running);
-    add(&sums[group->count], good, (double)enabled, 0, true);
-    add(&sums[group->count + 1], good, (double)running, 0, true);
+    add(&sums[group->count], timed, (double)enabled, 0, true);
+    add(&sums[group->count + 1], timed, (double)running, 0, true);
     if (group->family->kind != FAMILY_UNCORE)
         self->types_seen |= 1U << counter->core_type;
 }

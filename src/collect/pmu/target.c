@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "collect/pmu/perf.h"
 #include "collect/pmu/state.h"
 
@@ -10,6 +11,7 @@ struct perf_target {
     struct spread spread; /* for tasks, only its list is used: each thread's counters together */
     size_t per_thread;
     unsigned generation;
+    int64_t read_ns; /* of a cgroup: just before its counters were last read, or opened */
 };
 
 static bool is_counted_for_threads(const struct perf *perf, const struct group *group) {
@@ -65,7 +67,8 @@ static bool make(struct perf *perf, int cgroup_fd, struct perf_target **target, 
                                     .spread = {.plan = &perf->plan,
                                                .cgroup_fd = cgroup_fd,
                                                .without_core = perf->system.cpus.without_core},
-                                    .generation = perf->context->topology.generation};
+                                    .generation = perf->context->topology.generation,
+                                    .read_ns = clock_monotonic_ns()};
     return true;
 }
 
@@ -159,14 +162,42 @@ static void follow_cpus(struct perf_target *self) {
         context_skip(context, "perf for a cgroup on some CPUs", &why);
 }
 
+/* The kernel times a cgroup's counters by a clock of the cgroup's. Switching in a task that has
+ * counters of its own sets that clock's last reading back (perf_cgroup_set_timestamp), so that the
+ * same time is added again. The counts stay right. We can tell only if the time is impossible. */
+static void read_cgroup(struct perf_target *self) {
+    struct context *context = self->perf->context;
+    if (self->generation != context->topology.generation)
+        spread_close_cpus(&self->spread, NULL);
+    int64_t since_ns = self->read_ns;
+    self->read_ns = clock_monotonic_ns();
+    readers_read(self->perf->system.readers, &self->spread.counters);
+    int64_t span_ns = clock_monotonic_ns() - since_ns;
+    uint64_t most_ns = (uint64_t)(span_ns + span_ns / 100 + NS_PER_MS); /* two clocks differ */
+
+    bool any_wrong = false;
+    ARRAY_EACH (counter, &self->spread.counters)
+        any_wrong |= (*counter)->times_are_wrong =
+            (*counter)->reading == READING_GOOD && (*counter)->enabled > most_ns;
+    if (!any_wrong || context->baseline)
+        return;
+    struct error why;
+    error_set(&why, NULL,
+              "the kernel gave a cgroup more time than had passed, so its enabled and running "
+              "times are empty, and so are the counts that would be scaled by them");
+    error_fix(&why, "Count no process (--app, --pid, perf stat) at the same time");
+    context_skip(context, "perf times of cgroups in some intervals", &why);
+}
+
 void perf_target_sample(struct perf_target *target, const char *scope, const char *id) {
     if (!target || !target->perf->rows)
         return;
     struct perf *perf = target->perf;
     const counter_list *counters = &target->spread.counters;
-    if (target->of_cgroup && target->generation != perf->context->topology.generation)
-        spread_close_cpus(&target->spread, NULL);
-    readers_read(target->of_cgroup ? perf->system.readers : NULL, counters);
+    if (target->of_cgroup)
+        read_cgroup(target);
+    else
+        readers_read(NULL, counters);
 
     size_t type_count = perf->plan.families.core.units.count;
     for (size_t i = 0; type_count > 1 && target->per_thread && i < counters->count;
