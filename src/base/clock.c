@@ -1,7 +1,8 @@
 #include "base/clock.h"
 
 #include <string.h>
-#include <time.h>
+
+#include "base/scan.h"
 
 #define SECONDS_PER_DAY INT64_C(86400)
 
@@ -14,6 +15,10 @@ static int64_t read_clock(clockid_t clock) {
 int64_t clock_monotonic_ns(void) { return read_clock(CLOCK_MONOTONIC); }
 int64_t clock_boot_ns(void) { return read_clock(CLOCK_BOOTTIME); }
 int64_t clock_wall_ns(void) { return read_clock(CLOCK_REALTIME); }
+
+struct timespec timespec_from_ns(int64_t ns) {
+    return (struct timespec){.tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND};
+}
 
 /* The calendar is done here because gmtime_r takes a lock, and loads the zone file on first use. */
 static int64_t days_before_year(int64_t year) {
@@ -56,13 +61,11 @@ char *timestamp_format(int64_t wall_ns, char out[TIMESTAMP_SIZE]) {
     return out;
 }
 
-static bool is_digit(char character) { return character >= '0' && character <= '9'; }
-
 static bool take(const char **at, char wanted) { return **at == wanted && ++*at; }
 
 static bool take_digits(const char **at, int count, int64_t most, int64_t *value) {
     for (*value = 0; count > 0; count--, ++*at) {
-        if (!is_digit(**at))
+        if (!is_decimal_digit(**at))
             return false;
         *value = *value * 10 + (**at - '0');
     }
@@ -72,7 +75,7 @@ static bool take_digits(const char **at, int count, int64_t most, int64_t *value
 /* The digits after a decimal point, in billionths. */
 static int64_t take_fraction(const char **at) {
     int64_t fraction = 0;
-    for (int64_t weight = NS_PER_SECOND / 10; is_digit(**at); ++*at, weight /= 10)
+    for (int64_t weight = NS_PER_SECOND / 10; is_decimal_digit(**at); ++*at, weight /= 10)
         fraction += (**at - '0') * weight;
     return fraction;
 }
@@ -126,10 +129,10 @@ bool duration_parse(const char *text, int64_t *ns) {
         int64_t ms;
     } units[] = {{"", 1000},     {"ms", 1},      {"s", 1000},     {"m", 60000},
                  {"min", 60000}, {"h", 3600000}, {"d", 86400000}, {"w", 604800000}};
-    if (!is_digit(text[*text == '.']))
+    if (!is_decimal_digit(text[*text == '.']))
         return false;
     int64_t whole = 0;
-    for (; is_digit(*text) && whole < INT64_MAX / 100; text++)
+    for (; is_decimal_digit(*text) && whole < INT64_MAX / 100; text++)
         whole = whole * 10 + (*text - '0');
     int64_t fraction = take(&text, '.') ? take_fraction(&text) : 0;
     for (size_t i = 0; i < COUNT_OF(units); i++) {

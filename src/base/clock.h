@@ -1,11 +1,14 @@
 /* Clocks, and times and lengths of time as text. Everything is in nanoseconds and in UTC. */
 #pragma once
 
+#include <time.h>
+
 #include "base/common.h"
 
 int64_t clock_monotonic_ns(void);
 int64_t clock_boot_ns(void); /* like the monotonic clock, but it runs on during a suspend */
 int64_t clock_wall_ns(void); /* since 1970 */
+struct timespec timespec_from_ns(int64_t ns);
 
 enum { TIMESTAMP_LENGTH = 27, TIMESTAMP_SIZE = TIMESTAMP_LENGTH + 1 };
 

@@ -4,23 +4,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "base/scan.h"
 #include "base/text.h"
-
-/* Formats the variable arguments that follow `format` into the array `path`. */
-#define FORMAT_PATH(path, format)                                                                  \
-    do {                                                                                           \
-        va_list arguments;                                                                         \
-        va_start(arguments, format);                                                               \
-        vsnprintf(path, sizeof(path), format, arguments);                                          \
-        va_end(arguments);                                                                         \
-    } while (0)
 
 int open_to_read(int dir_fd, const char *path) {
     return openat(dir_fd, path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -66,13 +55,20 @@ bool read_file(int dir_fd, const char *path, size_t most_bytes, struct buffer *o
     return done;
 }
 
-bool read_line(int dir_fd, char *text, size_t size, const char *path, ...) {
+bool read_start(int dir_fd, char *text, size_t size, const char *path, ...) {
     char whole[PATH_MAX];
     FORMAT_PATH(whole, path);
     text[0] = '\0';
     int fd = open_to_read(dir_fd, whole);
     bool done = fd >= 0 && reread_file(fd, text, size);
     close_if_open(&fd);
+    return done;
+}
+
+bool read_line(int dir_fd, char *text, size_t size, const char *path, ...) {
+    char whole[PATH_MAX];
+    FORMAT_PATH(whole, path);
+    bool done = read_start(dir_fd, text, size, "%s", whole);
     *strchrnul(text, '\n') = '\0';
     text_copy(text, size, text_trim(text));
     return done;

@@ -47,21 +47,21 @@ size_t text_printable_length(const char *text) {
     return code >= smallest[length] && code <= 0x10ffff && !forbidden ? length : 0;
 }
 
+const char *text_take_visible(const char **text, char out[VISIBLE_CHARACTER_SIZE]) {
+    size_t length = text_printable_length(*text);
+    if (length)
+        *(char *)mempcpy(out, *text, length) = '\0';
+    else
+        snprintf(out, VISIBLE_CHARACTER_SIZE, "\\x%02x", (unsigned char)**text);
+    *text += length ? length : 1;
+    return out;
+}
+
 const char *text_visible(const char *text, char *out, size_t size) {
-    enum { ESCAPE_LENGTH = 4 };
-    size_t used = 0;
-    while (*text) {
-        size_t length = text_printable_length(text);
-        if (used + (length ? length : ESCAPE_LENGTH) >= size)
-            break;
-        if (length)
-            memcpy(out + used, text, length);
-        else
-            snprintf(out + used, ESCAPE_LENGTH + 1, "\\x%02x", (unsigned char)*text);
-        used += length ? length : ESCAPE_LENGTH;
-        text += length ? length : 1;
-    }
-    out[used] = '\0';
+    char *end = out, shown[VISIBLE_CHARACTER_SIZE];
+    while (*text && strlen(text_take_visible(&text, shown)) < size - (size_t)(end - out))
+        end = stpcpy(end, shown);
+    *end = '\0';
     return out;
 }
 

@@ -19,6 +19,10 @@ bool text_copy(char *out, size_t size, const char *text);
 /* The length of the printable UTF-8 character that `text` starts with; 0 for a control character,
  * invalid UTF-8 or the end. */
 size_t text_printable_length(const char *text);
+/* Takes one character from `*text`, and gives it as it is or, if it is an unprintable byte, as
+ * \xNN. Returns `out`. */
+enum { VISIBLE_CHARACTER_SIZE = 5 };
+const char *text_take_visible(const char **text, char out[VISIBLE_CHARACTER_SIZE]);
 /* Copies what fits, with each unprintable byte as \xNN. Returns `out`. */
 const char *text_visible(const char *text, char *out, size_t size);
 

@@ -67,7 +67,7 @@ static bool read_parent(const char *pid_text, struct relative *process) {
     char stat[512];
     uint64_t pid, parent;
     if (!unsigned_parse(pid_text, &pid) ||
-        !read_line(AT_FDCWD, stat, sizeof stat, "/proc/%s/stat", pid_text))
+        !read_start(AT_FDCWD, stat, sizeof stat, "/proc/%s/stat", pid_text))
         return false;
     const char *at = strrchr(stat, ')');
     if (!at || strlen(at) < strlen(") S 1") || (at += strlen(") S"), !scan_unsigned(&at, &parent)))

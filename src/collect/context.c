@@ -9,8 +9,7 @@
 #include "recording/writer.h"
 
 void context_add_fact(struct context *self, const char *key, const char *value) {
-    if (*value)
-        recording_append_metadata(&self->metadata, key, value, NULL);
+    recording_append_fact(&self->metadata, key, value);
 }
 
 void context_skip(struct context *self, const char *name, const struct error *why) {

@@ -6,20 +6,15 @@
 #include "base/text.h"
 #include "recording/writer.h"
 
-static void append_if_known(struct buffer *out, const char *key, const char *value) {
-    if (*value)
-        recording_append_metadata(out, key, value, NULL);
-}
-
 void header_append(struct buffer *out, const struct context *context, const struct table *table,
                    int64_t start_wall_ns) {
     buffer_printf(out, "# %s,%d\n", RECORDING_MAGIC, RECORDING_VERSION);
-    append_if_known(out, "host", context->host);
-    append_if_known(out, "host_id", context->host_id);
-    append_if_known(out, "boot_id", context->boot_id);
+    recording_append_fact(out, "host", context->host);
+    recording_append_fact(out, "host_id", context->host_id);
+    recording_append_fact(out, "boot_id", context->boot_id);
     recording_append_timed(out, "start", start_wall_ns, NULL);
     buffer_printf(out, "# interval_ns,%lld\n", (long long)context->interval_ns);
-    append_if_known(out, "cpu_id", context->cpu_id);
+    recording_append_fact(out, "cpu_id", context->cpu_id);
     buffer_append(out, context->metadata.data, context->metadata.length);
     out->failed |= context->metadata.failed;
 

@@ -51,17 +51,10 @@ static void identify_host(struct context *context) {
     }
 }
 
-static bool read_start(int root_fd, const char *path, char *text, size_t size) {
-    int fd = open_to_read(root_fd, path);
-    bool read = fd >= 0 && reread_file(fd, text, size);
-    close_if_open(&fd);
-    return read;
-}
-
 static void add_distribution(struct context *context) {
     char text[2048];
-    if (!read_start(context->root_fd, "etc/os-release", text, sizeof text) &&
-        !read_start(context->root_fd, "usr/lib/os-release", text, sizeof text))
+    if (!read_start(context->root_fd, text, sizeof text, "etc/os-release") &&
+        !read_start(context->root_fd, text, sizeof text, "usr/lib/os-release"))
         return;
     char *name = strstr(text, "PRETTY_NAME=");
     if (!name)
@@ -75,7 +68,7 @@ static void add_distribution(struct context *context) {
 static void add_memory(struct context *context) {
     char text[256];
     uint64_t kib;
-    if (read_start(context->root_fd, "proc/meminfo", text, sizeof text) &&
+    if (read_start(context->root_fd, text, sizeof text, "proc/meminfo") &&
         number_after(text, "MemTotal:", &kib))
         buffer_printf(&context->metadata, "# memory_bytes,%" PRIu64 "\n", kib * 1024);
 }

@@ -174,11 +174,8 @@ static const char *find_hypervisor(const struct context *context, const char *cp
 
 void machine_describe_cpu(struct context *context) {
     /* Only the first CPU's lines: the whole file takes long to make on a large machine. */
-    char cpuinfo[4096] = "", value[LONGEST_VALUE];
-    int fd = open_to_read(context->root_fd, "proc/cpuinfo");
-    if (fd >= 0)
-        reread_file(fd, cpuinfo, sizeof cpuinfo);
-    close_if_open(&fd);
+    char cpuinfo[4096], value[LONGEST_VALUE];
+    read_start(context->root_fd, cpuinfo, sizeof cpuinfo, "proc/cpuinfo");
 
     const struct topology *topology = &context->topology;
     int cpu = topology->cpus.count ? topology->cpus.items[0].number : 0;

@@ -78,7 +78,8 @@ static void raise_descriptor_limit(void) {
 static bool inspect(const struct settings *settings, struct context *context, struct error *err) {
     struct sampler sampler;
     bool done = sampler_open(&sampler, context, &settings->sources, err);
-    if (done && (context->checking = settings->check))
+    context->checking = settings->check; /* sources explain themselves by it */
+    if (done && settings->check)
         inventory_print_check(&sampler);
     else if (done)
         inventory_print_list(&sampler);

@@ -13,14 +13,10 @@ void csv_append_text(struct buffer *out, const char *text) {
     if (*text && strchr("=+-@'", *text))
         buffer_append_char(out, '\'');
     while (*text) {
-        size_t length = text_printable_length(text);
+        char shown[VISIBLE_CHARACTER_SIZE];
         if (*text == '"')
             buffer_append_char(out, '"');
-        if (length)
-            buffer_append(out, text, length);
-        else
-            buffer_printf(out, "\\x%02x", (unsigned char)*text);
-        text += length ? length : 1;
+        buffer_append_text(out, text_take_visible(&text, shown));
     }
     if (quoted)
         buffer_append_char(out, '"');
@@ -37,6 +33,11 @@ void recording_append_metadata(struct buffer *out, const char *key, ...) {
     }
     va_end(values);
     buffer_append_char(out, '\n');
+}
+
+void recording_append_fact(struct buffer *out, const char *key, const char *value) {
+    if (*value)
+        recording_append_metadata(out, key, value, NULL);
 }
 
 void recording_append_constant(struct buffer *out, const char *name, double value) {

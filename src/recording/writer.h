@@ -10,6 +10,8 @@ void csv_append_text(struct buffer *out, const char *text);
 
 /* "# KEY,VALUE,...": the values are text, and end with NULL. */
 void recording_append_metadata(struct buffer *out, const char *key, ...) __attribute__((sentinel));
+/* "# KEY,VALUE", unless the value is empty. */
+void recording_append_fact(struct buffer *out, const char *key, const char *value);
 void recording_append_constant(struct buffer *out, const char *name, double value);
 void recording_append_column(struct buffer *out, const struct column *column);
 /* "# KEY,TIME" and, unless it is NULL, ",TEXT": for start, mark and end. */

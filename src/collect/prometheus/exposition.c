@@ -11,14 +11,11 @@ static void append_label(struct buffer *out, const char *name, const char *value
     buffer_append_text(out, name);
     buffer_append_text(out, "=\"");
     while (*value) {
-        size_t length = text_printable_length(value);
-        if (*value == '"' || *value == '\\')
+        char shown[VISIBLE_CHARACTER_SIZE];
+        text_take_visible(&value, shown);
+        if (*shown == '"' || *shown == '\\')
             buffer_append_char(out, '\\');
-        if (length)
-            buffer_append(out, value, length);
-        else
-            buffer_printf(out, "\\\\x%02x", (unsigned char)*value);
-        value += length ? length : 1;
+        buffer_append_text(out, shown);
     }
     buffer_append_char(out, '"');
 }

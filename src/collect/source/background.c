@@ -107,8 +107,7 @@ void background_ask(struct background *self) {
 }
 
 const void *background_take(struct background *self, int64_t deadline_ns) {
-    struct timespec deadline = {.tv_sec = deadline_ns / NS_PER_SECOND,
-                                .tv_nsec = deadline_ns % NS_PER_SECOND};
+    struct timespec deadline = timespec_from_ns(deadline_ns);
     pthread_mutex_lock(&self->lock);
     while (self->asked_ns && self->just_asked && !self->was_slow)
         if (pthread_cond_timedwait(&self->changed, &self->lock, &deadline) != 0)

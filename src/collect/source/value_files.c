@@ -2,18 +2,13 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/file.h"
 
 bool fd_list_open(fd_list *fds, int root_fd, const char *path, ...) {
     char whole[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, path);
-    vsnprintf(whole, sizeof whole, path, arguments);
-    va_end(arguments);
+    FORMAT_PATH(whole, path);
     errno = ENOMEM;
     int fd = ARRAY_RESERVE(fds, fds->count + 1) ? open_to_read(root_fd, whole) : -1;
     if (fd >= 0)
