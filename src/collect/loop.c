@@ -19,7 +19,7 @@ struct loop {
     } sinks[MOST_SINKS];
     size_t sink_count;
     int marks_fd;
-    int64_t sampled_ns, deadline_ns; /* on the monotonic clock */
+    int64_t sampled_ns, due_ns, deadline_ns; /* on the monotonic clock */
     uint64_t intervals;
 };
 
@@ -79,15 +79,16 @@ static bool begin(struct loop *self, int64_t timeout_ns, struct error *err) {
     context->recording = true;
     inventory_log_skipped(context);
     self->deadline_ns = timeout_ns ? self->sampled_ns + timeout_ns : INT64_MAX;
-    return signals_set_alarm(self->sampled_ns + context->interval_ns, context->interval_ns, err) &&
-           (!timeout_ns || signals_set_alarm(self->deadline_ns, 0, err));
+    self->due_ns = self->sampled_ns + context->interval_ns;
+    return true;
 }
 
 /* Returns when a sample is due. */
 static void wait_for_tick(struct loop *self) {
     struct context *context = self->context;
+    int64_t until_ns = self->due_ns < self->deadline_ns ? self->due_ns : self->deadline_ns;
     while (!context->stop_reason) {
-        switch (signals_wait()) {
+        switch (signals_wait(until_ns)) {
         case SIGINT:
             context_stop(context, "SIGINT");
             break;
@@ -110,6 +111,8 @@ static void wait_for_tick(struct loop *self) {
         default:
             return;
         }
+        if (clock_monotonic_ns() >= until_ns) /* or a flood of marks could hold the tick off */
+            return;
     }
 }
 
@@ -121,6 +124,9 @@ static bool tick(struct loop *self, struct error *err) {
                                 .text = &context->pending,
                                 .table = self->sampler->table};
     self->sampled_ns = now_ns;
+    /* Ticks stay on their grid, however late this one is. */
+    if (now_ns >= self->due_ns)
+        self->due_ns += ((now_ns - self->due_ns) / context->interval_ns + 1) * context->interval_ns;
     if (now_ns >= self->deadline_ns)
         context_stop(context, END_TIMEOUT);
     context->last_sample = context->stop_reason != NULL;

@@ -1,6 +1,6 @@
 #include "collect/signals.h"
 
-#include <errno.h>
+#include "base/clock.h"
 
 static sigset_t awaited, original_mask;
 
@@ -33,12 +33,14 @@ void signals_restore(void) {
     sigprocmask(SIG_SETMASK, &original_mask, NULL);
 }
 
-int signals_wait(void) {
+int signals_wait(int64_t until_ns) {
     int number;
-    do
-        number = sigwaitinfo(&awaited, NULL);
-    while (number < 0); /* EINTR, after SIGSTOP and SIGCONT */
-    return number;
+    do {
+        int64_t left_ns = until_ns - clock_monotonic_ns();
+        struct timespec left = timespec_from_ns(left_ns > 0 ? left_ns : 0);
+        number = sigtimedwait(&awaited, NULL, &left);
+    } while (number < 0 && clock_monotonic_ns() < until_ns); /* EINTR, after SIGSTOP and SIGCONT */
+    return number < 0 ? 0 : number;
 }
 
 bool signals_stop_pending(void) {
@@ -46,19 +48,4 @@ bool signals_stop_pending(void) {
     return sigpending(&pending) == 0 &&
            (sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
             sigismember(&pending, SIGQUIT) || sigismember(&pending, SIGHUP));
-}
-
-static struct timespec to_timespec(int64_t ns) {
-    return (struct timespec){.tv_sec = ns / NS_PER_SECOND, .tv_nsec = ns % NS_PER_SECOND};
-}
-
-bool signals_set_alarm(int64_t first_ns, int64_t period_ns, struct error *err) {
-    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGALRM};
-    struct itimerspec times = {.it_value = to_timespec(first_ns),
-                               .it_interval = to_timespec(period_ns)};
-    timer_t timer;
-    if (timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 &&
-        timer_settime(timer, TIMER_ABSTIME, &times, NULL) == 0)
-        return true;
-    return error_errno(err, NULL, "set the interval timer");
 }

@@ -11,25 +11,22 @@
 #define CPU_FOLDER "sys/devices/system/cpu"
 
 /* Where sysfs is not mounted, /proc/stat still lists the CPUs that are online. */
-static bool online_from_stat(int root_fd, struct cpu_list *online) {
-    struct buffer text = {0};
+static bool online_from_stat(const struct kept_file *stat, struct cpu_list *online) {
     struct error ignored;
-    bool read = read_file(root_fd, "proc/stat", 1 << 24, &text, &ignored);
+    const char *line = stat->is_open ? kept_file_read(stat, &ignored) : NULL;
     *online = (struct cpu_list){0};
-    for (const char *line = buffer_text(&text); text_starts_with(line, "cpu");
-         line = next_line(line)) {
+    for (; line && text_starts_with(line, "cpu"); line = next_line(line)) {
         uint64_t cpu;
         line += strlen("cpu");
         if (is_decimal_digit(*line) && scan_unsigned(&line, &cpu) && cpu < MOST_CPUS)
             cpu_list_add(online, (int)cpu);
     }
-    buffer_free(&text);
-    return read;
+    return line != NULL;
 }
 
 static bool read_online(const struct topology *self, struct cpu_list *online) {
     if (self->online_fd < 0)
-        return online_from_stat(self->root_fd, online);
+        return online_from_stat(&self->stat, online);
     char text[4096];
     return reread_file(self->online_fd, text, sizeof text) && text[0] &&
            cpu_list_parse(text, online);
@@ -82,6 +79,8 @@ bool topology_open(struct topology *self, int root_fd, const struct cpu_list *ch
     *self = (struct topology){.root_fd = root_fd,
                               .online_fd = open_to_read(root_fd, CPU_FOLDER "/online"),
                               .chosen = chosen};
+    if (self->online_fd < 0)
+        kept_file_open(&self->stat, root_fd, err, "proc/stat");
     struct cpu_list online;
     /* With neither file there are no CPUs to name, but the other sources may still have data. */
     if (!read_online(self, &online))
@@ -112,6 +111,7 @@ const struct cpu_place *topology_find(const struct topology *self, int number) {
 void topology_close(struct topology *self) {
     if (self->generation)
         close_if_open(&self->online_fd);
+    kept_file_close(&self->stat);
     free(self->cpus.items);
     *self = (struct topology){0};
 }

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/cpu_list.h"
-#include "base/error.h"
+#include "collect/source/kept_file.h"
 
 struct cpu_place {
     int number;
@@ -20,6 +20,7 @@ struct topology {
     unsigned generation;             /* goes up whenever `online` changes */
 
     int root_fd, online_fd;
+    struct kept_file stat; /* only where there is no `online` file */
     const struct cpu_list *chosen;
 };
 

@@ -65,11 +65,12 @@ struct device {
     int sequence_fd;
     int64_t sequence;
     uint64_t number, operations;
-    struct row *row; /* in this tick */
+    uint64_t unused_in_sample; /* the last one that left it without a row for that reason */
+    struct row *row;           /* in this tick */
 };
 
 struct disk {
-    int root_fd;
+    struct context *context;
     struct kept_file file;
     struct known_devices devices;
 };
@@ -87,7 +88,7 @@ static void *disk_open(struct context *context, struct error *err) {
     struct disk *self = source_state(sizeof *self, err);
     if (!self)
         return NULL;
-    self->root_fd = context->root_fd;
+    self->context = context;
     self->devices =
         (struct known_devices){.record_size = sizeof(struct device), .forget = device_forget};
     return source_opened(self, kept_file_open(&self->file, context->root_fd, err, "proc/diskstats"),
@@ -126,6 +127,7 @@ static bool is_layered(int root_fd, const char *name, const char *folder) {
 
 static void examine(const struct disk *self, struct device *device) {
     const char *name = device->known.name;
+    int root_fd = self->context->root_fd;
     char folder[64], path[80];
     int start = snprintf(folder, sizeof folder, "sys/block/%s", name) - (int)strlen(name);
     for (char *slash = folder + start; (slash = strchr(slash, '/'));)
@@ -133,11 +135,11 @@ static void examine(const struct disk *self, struct device *device) {
     device->examined = true;
     if (device->is_partition)
         return;
-    device->counted = !is_layered(self->root_fd, name, folder);
-    read_line(self->root_fd, device->label, sizeof device->label, "%s/dm/name", folder);
+    device->counted = !is_layered(root_fd, name, folder);
+    read_line(root_fd, device->label, sizeof device->label, "%s/dm/name", folder);
     snprintf(path, sizeof path, "%s/diskseq", folder);
     close_if_open(&device->sequence_fd);
-    device->sequence_fd = open_to_read(self->root_fd, path);
+    device->sequence_fd = open_to_read(root_fd, path);
     if (device->sequence_fd >= 0 && !reread_integer(device->sequence_fd, &device->sequence))
         close_if_open(&device->sequence_fd);
 }
@@ -185,25 +187,48 @@ static void set_fields(struct row *row, const uint64_t *fields, size_t count) {
     }
 }
 
+static void explain_missing_fields(struct context *context, size_t count) {
+    for (size_t i = count; i < COLUMN_COUNT; i++) {
+        struct error why;
+        error_set(&why, "proc/diskstats", "this count came with Linux %s",
+                  i < FLUSHES ? "4.18" : "5.5");
+        context_skip(context, columns[i].name, &why);
+    }
+}
+
+/* Machines list dozens of loop, ram and nbd devices that nothing ever used. */
+static bool is_unused(const char *counts) {
+    return *counts == ' ' && counts[strspn(counts, " 0")] == '\n';
+}
+
 static bool sample_line(struct disk *self, const char *line, struct rows *rows, struct error *err) {
     char name[sizeof((struct known_device *)NULL)->name];
     uint64_t numbers[2], fields[COLUMN_COUNT] = {0};
-    size_t count = 0;
-    if (scan_numbers(&line, numbers, 2) == 2 && scan_word(&line, name, sizeof name))
-        count = scan_numbers(&line, fields, COLUMN_COUNT);
-    if (count < OLDEST_FIELD_COUNT)
-        return *line == '\n' || kept_file_malformed(&self->file, "device with its counts", err);
+    if (scan_numbers(&line, numbers, 2) < 2 || !scan_word(&line, name, sizeof name))
+        return *line == '\n' || kept_file_malformed(&self->file, "device's number and name", err);
     struct device *device = find_device(self, name);
     if (!device)
         return error_no_memory(err);
     if (device->is_partition && !device->allowed)
         return true;
+    uint64_t sample = self->context->samples;
+    if (device->examined && !device->counted && !device->operations && is_unused(line)) {
+        device->unused_in_sample = sample;
+        return true;
+    }
+    size_t count = scan_numbers(&line, fields, COLUMN_COUNT);
+    if (count < OLDEST_FIELD_COUNT)
+        return kept_file_malformed(&self->file, "counts after a device's name", err);
+    if (self->context->baseline)
+        explain_missing_fields(self->context, count);
 
     device->row = rows_get(rows, SCOPE_DISK, name);
     uint64_t number = numbers[0] << 32 | numbers[1];
     uint64_t operations = fields[READS] + fields[WRITES] + fields[DISCARDS] + fields[FLUSHES];
     bool replaced = device->examined && was_replaced(device, number, fields, operations);
-    if (replaced)
+    if (device->examined && device->unused_in_sample == sample - 1)
+        row_from_zero(device->row);
+    else if (replaced)
         row_restart(device->row);
     if (replaced || !device->examined)
         examine(self, device);

@@ -20,13 +20,13 @@ static bool request(int fd, const char *interface, void *command) {
            ioctl(fd, SIOCETHTOOL, &wrapper) == 0;
 }
 
-static size_t counter_count(int fd, const char *interface) {
+size_t ethtool_counter_count(int fd, const char *interface) {
     struct ethtool_drvinfo driver = {.cmd = ETHTOOL_GDRVINFO};
     return request(fd, interface, &driver) ? driver.n_stats : 0;
 }
 
 bool ethtool_names(int fd, const char *interface, string_list *names) {
-    size_t count = counter_count(fd, interface);
+    size_t count = ethtool_counter_count(fd, interface);
     struct ethtool_gstrings *strings =
         count ? calloc(1, sizeof *strings + (count + SPARE_ITEMS) * ETH_GSTRING_LEN) : NULL;
     if (!strings)
@@ -53,7 +53,7 @@ const uint64_t *ethtool_values(int fd, const char *interface, size_t count, void
     struct ethtool_stats *stats = scratch;
     stats->cmd = ETHTOOL_GSTATS;
     stats->n_stats = (uint32_t)count;
-    bool read = counter_count(fd, interface) == count && request(fd, interface, stats) &&
+    bool read = ethtool_counter_count(fd, interface) == count && request(fd, interface, stats) &&
                 stats->n_stats == count;
     return read ? (const uint64_t *)stats->data : NULL;
 }

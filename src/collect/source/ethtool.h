@@ -3,7 +3,9 @@
 
 #include "base/array.h"
 
-/* `fd` is any socket. Names and values are in the driver's order. */
+/* `fd` is any socket. 0 if the interface is gone. */
+size_t ethtool_counter_count(int fd, const char *interface);
+/* Names and values are in the driver's order. */
 bool ethtool_names(int fd, const char *interface, string_list *names);
 /* NULL if the driver no longer has `count` counters, as after a change of its queues. `scratch`
  * is from ethtool_scratch; the values are in it. */

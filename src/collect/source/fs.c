@@ -157,8 +157,8 @@ static bool follow_mounts(struct fs *self, struct error *err) {
     if (!self->stale)
         return true;
     mount_list mounts = {0};
-    bool read = kept_file_read(&self->mountinfo, err) &&
-                (mounts_parse(self->mountinfo.text.data, &mounts) || error_no_memory(err));
+    char *text = kept_file_read(&self->mountinfo, err);
+    bool read = text && (mounts_parse(text, &mounts) || error_no_memory(err));
     for (size_t i = 0; i < self->filesystems.count; i++)
         self->filesystems.items[i].listed = !read;
     for (size_t i = 0; read && i < mounts.count; i++)

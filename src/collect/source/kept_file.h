@@ -1,4 +1,4 @@
-/* A file of /proc or /sys that stays open, and is read whole in each tick. */
+/* A file of /proc or /sys that stays open, and is read in each tick. For the main thread only. */
 #pragma once
 
 #include "base/buffer.h"
@@ -9,13 +9,17 @@ struct kept_file {
     bool is_open;
     int fd;
     char path[96];
-    struct buffer text;
 };
 
 bool kept_file_open(struct kept_file *self, int root_fd, struct error *err, const char *path, ...)
     PRINTF_LIKE(4, 5);
-/* The content, good until the next read; or NULL. It allocates only when the file has grown. */
-const char *kept_file_read(struct kept_file *self, struct error *err);
+/* The content, or NULL. All kept files are read into one buffer, which so stays in the cache: the
+ * text is good until any of them is read or closed. Only a file that has grown allocates. */
+char *kept_file_read(const struct kept_file *self, struct error *err);
+/* The whole lines within the first `length` bytes. The kernel is spared making the others. */
+char *kept_file_read_start(const struct kept_file *self, size_t length, struct error *err);
+/* For content that must outlast the next read. */
+bool kept_file_read_into(const struct kept_file *self, struct buffer *text, struct error *err);
 /* Reports content that the parser cannot use. Returns false. */
 bool kept_file_malformed(const struct kept_file *self, const char *expected, struct error *err);
 void kept_file_close(struct kept_file *self);

@@ -14,7 +14,12 @@ static const struct keyed_field *field_for(const struct keyed_file *self, const 
     return NULL;
 }
 
-static bool find_lines(struct keyed_file *self, const char *text, struct error *err) {
+/* Reads the whole file, and notes where the wanted lines are. */
+static const char *find_lines(struct keyed_file *self, struct error *err) {
+    enum { ROOM_TO_GROW = 64 };
+    const char *start = kept_file_read(&self->file, err), *text = start;
+    if (!start)
+        return NULL;
     self->lines.count = 0;
     for (size_t number = 0; *text; number++, text = next_line(text)) {
         char name[64];
@@ -32,23 +37,24 @@ static bool find_lines(struct keyed_file *self, const char *text, struct error *
         if (!field)
             continue;
         struct keyed_line *line = ARRAY_PUSH(&self->lines);
-        if (!line)
-            return error_no_memory(err);
+        if (!line) {
+            self->lines.count = 0;
+            error_no_memory(err);
+            return NULL;
+        }
         *line = (struct keyed_line){.number = number,
                                     .start_length = (size_t)(at - text),
                                     .column = field->column,
                                     .scale = field->scale};
         memcpy(line->start, text, line->start_length);
+        self->wanted_length = (size_t)(next_line(text) - start) + ROOM_TO_GROW;
     }
-    return true;
+    return start;
 }
 
 bool keyed_file_open(struct keyed_file *self, struct context *context, const char *path,
                      struct error *err) {
-    const char *text = kept_file_open(&self->file, context->root_fd, err, "%s", path)
-                           ? kept_file_read(&self->file, err)
-                           : NULL;
-    if (!text || !find_lines(self, text, err)) {
+    if (!kept_file_open(&self->file, context->root_fd, err, "%s", path) || !find_lines(self, err)) {
         keyed_file_close(self);
         return false;
     }
@@ -88,14 +94,16 @@ static bool set_cells(const struct keyed_file *self, const char *text, struct ro
 bool keyed_file_sample(struct keyed_file *self, struct row *row, struct error *err) {
     if (!self->file.is_open)
         return true;
-    const char *text = kept_file_read(&self->file, err);
-    if (!text)
-        return false;
-    if (set_cells(self, text, row))
-        return true;
-    return find_lines(self, text, err) &&
-           (set_cells(self, text, row) ||
-            kept_file_malformed(&self->file, "number after a name", err));
+    if (self->lines.count) {
+        const char *start = kept_file_read_start(&self->file, self->wanted_length, err);
+        if (!start)
+            return false;
+        if (set_cells(self, start, row))
+            return true;
+    }
+    const char *text = find_lines(self, err);
+    return text && (set_cells(self, text, row) ||
+                    kept_file_malformed(&self->file, "number after a name", err));
 }
 
 void keyed_file_close(struct keyed_file *self) {

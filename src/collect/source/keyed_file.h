@@ -25,6 +25,7 @@ struct keyed_file {
     size_t skipped_words; /* before the name, such as "Node 0" */
     struct kept_file file;
     ARRAY_OF(struct keyed_line) lines;
+    size_t wanted_length; /* the last of those lines ends within so many bytes, as a rule */
 };
 #define KEYED_FILE(wanted, all_columns)                                                            \
     ((struct keyed_file){                                                                          \

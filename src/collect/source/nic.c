@@ -128,7 +128,7 @@ static void poll_drivers(void *data, void *result) {
         for (size_t column = 0; column < self->columns.list.count; column++, value++)
             if ((value->known = counts && interface->position[column] != NOT_FOUND))
                 value->number = (int64_t)counts[interface->position[column]];
-        if (!counts)
+        if (!counts && ethtool_counter_count(self->fd, interface->name))
             locate(self, interface, false);
     }
 }

@@ -4,6 +4,7 @@
 #include "collect/source/kept_file.h"
 
 static struct kept_file file;
+static struct buffer content;
 static unsigned users;
 static uint64_t read_in_sample;
 
@@ -16,10 +17,10 @@ bool proc_stat_open(const struct context *context, struct error *err) {
 }
 
 const char *proc_stat_text(const struct context *context, struct error *err) {
-    if (read_in_sample != context->samples && !kept_file_read(&file, err))
+    if (read_in_sample != context->samples && !kept_file_read_into(&file, &content, err))
         return NULL;
     read_in_sample = context->samples;
-    return buffer_text(&file.text);
+    return buffer_text(&content);
 }
 
 bool proc_stat_switches(const struct context *context, uint64_t *total, struct error *err) {
@@ -29,6 +30,8 @@ bool proc_stat_switches(const struct context *context, uint64_t *total, struct e
 }
 
 void proc_stat_close(void) {
-    if (--users == 0)
-        kept_file_close(&file);
+    if (--users > 0)
+        return;
+    kept_file_close(&file);
+    buffer_free(&content);
 }

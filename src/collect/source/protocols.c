@@ -23,7 +23,7 @@ enum {
     UDP_ERRORS,
     UDP_OUT,
     UDP_BUFFER_DROPS,
-    LISTEN_DROPS,
+    LISTEN_DROPS, /* the first that is not from net/snmp */
     TIMEOUTS,
     UDP6_IN,
     UDP6_NO_PORT,
@@ -92,13 +92,16 @@ static const struct keyed_field snmp6_fields[] = {
 
 struct protocols {
     struct kept_file files[FILE_COUNT];
-    size_t
-        positions[COUNT_OF(fields)]; /* each field's word in its line; 0 if the kernel lacks it */
+    /* Each field's word in its line; 0 if the kernel lacks it. */
+    size_t positions[COUNT_OF(fields)];
     struct keyed_file snmp6;
 };
 
+static bool snmp_is_read; /* by either of the two sources */
+
 static void protocols_close(void *state) {
     struct protocols *self = state;
+    snmp_is_read = false;
     for (size_t i = 0; i < FILE_COUNT; i++)
         kept_file_close(&self->files[i]);
     keyed_file_close(&self->snmp6);
@@ -136,10 +139,20 @@ static bool open_tables(struct protocols *self, struct context *context, size_t 
     return text != NULL;
 }
 
-static void *protocols_open(struct context *context, struct error *err) {
+static void *snmp_open(struct context *context, struct error *err) {
+    if (snmp_is_read) {
+        error_set(err, NULL, "the protocols source has all its columns");
+        return NULL;
+    }
     struct protocols *self = source_state(sizeof *self, err);
-    if (!self || !open_tables(self, context, SNMP, err))
-        return source_opened(self, false, protocols_close);
+    snmp_is_read = self && open_tables(self, context, SNMP, err);
+    return source_opened(self, snmp_is_read, protocols_close);
+}
+
+static void *protocols_open(struct context *context, struct error *err) {
+    struct protocols *self = snmp_open(context, err);
+    if (!self)
+        return NULL;
     if (!open_tables(self, context, NETSTAT, err))
         context_skip(context, "TCP listen drops and timeouts", err);
     char path[32];
@@ -151,14 +164,17 @@ static void *protocols_open(struct context *context, struct error *err) {
 }
 
 static bool sample_tables(struct protocols *self, size_t file, struct row *row, struct error *err) {
-    const char *text = kept_file_read(&self->files[file], err), *title = "", *numbers = "";
+    const char *text = kept_file_read(&self->files[file], err), *title = "", *at = "";
+    size_t word = 0;
     for (size_t i = 0; text && i < COUNT_OF(fields); i++) {
         if (fields[i].file != file || !self->positions[i])
             continue;
-        if (strcmp(title, fields[i].title) != 0)
-            numbers = next_line(line_of_names(text, title = fields[i].title));
-        const char *at = numbers;
-        for (size_t word = 0; word < self->positions[i] && *at && *at != '\n'; at++)
+        /* Kernels print the fields in our order, so this goes along each line once. */
+        if (self->positions[i] <= word || strcmp(title, fields[i].title) != 0) {
+            at = next_line(line_of_names(text, title = fields[i].title));
+            word = 0;
+        }
+        for (; word < self->positions[i] && *at && *at != '\n'; at++)
             word += *at == ' ';
         uint64_t value;
         if (scan_unsigned(&at, &value))
@@ -181,5 +197,14 @@ const struct source protocols_source = {
     .summary = "TCP connections, segments and retransmits; UDP datagrams and drops",
     .open = protocols_open,
     .columns = FIXED_COLUMNS(columns),
+    .sample = protocols_sample,
+    .close = protocols_close};
+
+const struct source snmp_source = {
+    .name = "snmp",
+    .summary = "the cheap part of protocols: no listen drops, timeouts or UDP over IPv6",
+    .only_on_request = true,
+    .open = snmp_open,
+    .columns = {.items = columns, .count = LISTEN_DROPS},
     .sample = protocols_sample,
     .close = protocols_close};

@@ -51,6 +51,9 @@ static bool add_chip(struct temperature *self, const char *entry) {
     int root_fd = self->context->root_fd;
     char folder[128], chip[48], label[64], name[128];
     snprintf(folder, sizeof folder, HWMON_FOLDER "/%.64s", entry);
+    /* Drivers of old, coretemp before Linux 3.15 among them, keep their files one folder down. */
+    if (!path_exists(root_fd, "%s/name", folder) && path_exists(root_fd, "%s/device/name", folder))
+        snprintf(folder, sizeof folder, HWMON_FOLDER "/%.64s/device", entry);
     if (!read_line(root_fd, chip, sizeof chip, "%s/name", folder))
         text_copy(chip, sizeof chip, entry);
     string_list files = {0};
