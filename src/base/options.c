@@ -187,6 +187,15 @@ bool parse_list(const char *text, void *target, struct error *err) {
     return string_list_split(target, text, ',') || error_no_memory(err);
 }
 
+bool parse_each(const char *text, option_parser *parse_item, void *target, struct error *err) {
+    string_list items = {0};
+    bool parsed = parse_list(text, &items, err);
+    for (size_t i = 0; parsed && i < items.count; i++)
+        parsed = parse_item(items.items[i], target, err);
+    string_list_free(&items);
+    return parsed;
+}
+
 bool parse_count(const char *text, void *target, struct error *err) {
     return unsigned_parse(text, target) ||
            error_set(err, NULL, "\"%s\" is not a whole number", text);

@@ -51,3 +51,6 @@ option_parser parse_list;     /* string_list: split at commas; may be repeated t
 option_parser parse_count;    /* uint64_t */
 option_parser parse_size;     /* uint64_t bytes: "100M" */
 option_parser parse_duration; /* int64_t nanoseconds, above zero: "0.5", "10s", "2h" */
+
+/* Splits a list as parse_list does, and gives each item to `parse_item`. */
+bool parse_each(const char *text, option_parser *parse_item, void *target, struct error *err);

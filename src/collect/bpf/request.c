@@ -99,15 +99,6 @@ static bool add_pid(const char *text, void *target, struct error *err) {
     return true;
 }
 
-static bool parse_each(const char *text, option_parser *add, void *target, struct error *err) {
-    string_list items = {0};
-    bool parsed = parse_list(text, &items, err);
-    for (size_t i = 0; parsed && i < items.count; i++)
-        parsed = add(items.items[i], target, err);
-    string_list_free(&items);
-    return parsed;
-}
-
 static bool parse_signals(const char *text, void *target, struct error *err) {
     return parse_each(text ? text : "default", add_signal, target, err);
 }
