@@ -24,14 +24,6 @@ static bool online_from_stat(const struct kept_file *stat, struct cpu_list *onli
     return line != NULL;
 }
 
-static bool read_online(const struct topology *self, struct cpu_list *online) {
-    if (self->online_fd < 0)
-        return online_from_stat(&self->stat, online);
-    char text[4096];
-    return reread_file(self->online_fd, text, sizeof text) && text[0] &&
-           cpu_list_parse(text, online);
-}
-
 static int read_place(int root_fd, int cpu, const char *name) {
     int64_t value;
     bool known = read_integer(root_fd, &value, CPU_FOLDER "/cpu%d/topology/%s", cpu, name);
@@ -74,25 +66,38 @@ static bool adopt(struct topology *self, const struct cpu_list *online) {
     return true;
 }
 
-bool topology_open(struct topology *self, int root_fd, const struct cpu_list *chosen,
-                   struct error *err) {
-    *self = (struct topology){.root_fd = root_fd,
-                              .online_fd = open_to_read(root_fd, CPU_FOLDER "/online"),
-                              .chosen = chosen};
-    if (self->online_fd < 0)
-        kept_file_open(&self->stat, root_fd, err, "proc/stat");
+/* False if memory ran out, in which case the next tick tries again. */
+static bool follow_online(struct topology *self) {
+    char text[4096];
+    *text = '\0';
     struct cpu_list online;
-    /* With neither file there are no CPUs to name, but the other sources may still have data. */
-    if (!read_online(self, &online))
-        online = (struct cpu_list){0};
-    return adopt(self, &online) || error_no_memory(err);
+    if (self->online_fd < 0) {
+        if (!online_from_stat(&self->stat, &online))
+            return true;
+    } else if (!reread_file(self->online_fd, text, sizeof text) || !*text ||
+               strcmp(text, self->online_text) == 0 || !cpu_list_parse(text, &online)) {
+        return true;
+    }
+    if (memcmp(&online, &self->online, sizeof online) != 0 && !adopt(self, &online))
+        return false;
+    if (!text_copy(self->online_text, sizeof self->online_text, text))
+        self->online_text[0] = '\0';
+    return true;
 }
 
-void topology_refresh(struct topology *self) {
-    struct cpu_list online;
-    if (read_online(self, &online) && memcmp(&online, &self->online, sizeof online) != 0)
-        adopt(self, &online); /* if memory ran out, the next tick tries again */
+bool topology_open(struct topology *self, int root_fd, const struct cpu_list *chosen,
+                   struct error *err) {
+    *self = (struct topology){.generation = 1,
+                              .root_fd = root_fd,
+                              .online_fd = open_to_read(root_fd, CPU_FOLDER "/online"),
+                              .chosen = chosen};
+    /* With neither file there are no CPUs to name, but the other sources may still have data. */
+    if (self->online_fd < 0)
+        kept_file_open(&self->stat, root_fd, err, "proc/stat");
+    return follow_online(self) || error_no_memory(err);
 }
+
+void topology_refresh(struct topology *self) { follow_online(self); }
 
 const struct cpu_place *topology_find(const struct topology *self, int number) {
     size_t low = 0, high = self->cpus.count;

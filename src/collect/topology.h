@@ -20,6 +20,7 @@ struct topology {
     unsigned generation;             /* goes up whenever `online` changes */
 
     int root_fd, online_fd;
+    char online_text[64];  /* as last read, so that a tick need not parse it */
     struct kept_file stat; /* only where there is no `online` file */
     const struct cpu_list *chosen;
 };
