@@ -73,7 +73,8 @@ class LiveMachine:
 class Outputs:
     """A run that fails leaves the old outputs, and one that succeeds has the right new ones."""
     name, plain = "postprocess", POSTPROCESS
-    arguments = ["--formats", "csv,xlsx,html,json", "--metrics", "cpu_u*,disk_read_t*,net_rx_t*"]
+    arguments = ["--formats", "csv,xlsx,html,json", "-m", "builtin", "-m", "ratios.json",
+                 "--metrics", "cpu_u*,disk_read_t*,net_rx_t*,disk_ratio"]
     earlier = {"metric_out.sys.csv": b"earlier"}
 
     def __init__(self):
@@ -84,7 +85,8 @@ class Outputs:
             MadeUpMachine().prepare(folder)
             run(COLLECT, *MadeUpMachine.arguments, cwd=folder)
             self.recording = (folder / "perfstat.csv").read_bytes()
-        write_tree(folder, {"perfstat.csv": self.recording, **self.earlier})
+        write_tree(folder, {"perfstat.csv": self.recording, **self.earlier,
+                            "ratios.json": '{"metrics": {"disk_ratio": "disk_reads / seconds"}}'})
 
     def result(self, folder):
         return {path.name: b"" if path.suffix == ".xlsx" else path.read_bytes()
