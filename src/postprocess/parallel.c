@@ -4,7 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 
-enum { STACK_BYTES = 256 * 1024 };
+enum { STACK_BYTES = 256 * 1024, VALUES_WORTH_THREADS = 8192 };
 
 /* The threads last as long as the process. `lock` guards all of it. */
 static struct {
@@ -87,4 +87,12 @@ void parallel_for(size_t count, parallel_task *task, void *context) {
     while (pool.finished < pool.count)
         pthread_cond_wait(&pool.is_done, &pool.lock);
     pthread_mutex_unlock(&pool.lock);
+}
+
+void parallel_for_values(size_t values, size_t count, parallel_task *task, void *context) {
+    if (values >= VALUES_WORTH_THREADS)
+        parallel_for(count, task, context);
+    else
+        for (size_t i = 0; i < count; i++)
+            task(context, i, 0);
 }

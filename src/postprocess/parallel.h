@@ -12,6 +12,8 @@ size_t parallel_workers(void);
 /* Runs the task for each index below `count`, and returns when all are done. Where threads cannot
  * be had, the caller's does all the work. Only one thread may call it, and no task. */
 void parallel_for(size_t count, parallel_task *task, void *context);
+/* The same for work on so many values in all. A few are not worth waking a thread for. */
+void parallel_for_values(size_t values, size_t count, parallel_task *task, void *context);
 
 static inline size_t slice_count(size_t items, size_t slice_size) {
     return (items + slice_size - 1) / slice_size;

@@ -14,9 +14,8 @@ struct open_output {
 
 bool pass_open(struct pass *self, struct run *run, struct error *err) {
     const struct job *job = run->job;
-    *self = (struct pass){.run = run,
-
-                          .results = {.start_ns = TIME_UNKNOWN, .end_ns = TIME_UNKNOWN}};
+    *self =
+        (struct pass){.run = run, .results = {.start_ns = TIME_UNKNOWN, .end_ns = TIME_UNKNOWN}};
     if (!ARRAY_RESERVE(&self->outputs, job->output_count))
         return error_no_memory(err);
     for (size_t i = 0; i < job->output_count; i++) {

@@ -27,15 +27,17 @@ void *document_duplicate(struct document *self, const void *items, size_t count,
 const char *document_copy(struct document *self, const char *text) {
     if (!text || !*text)
         return "";
-    enum { ESCAPE_SIZE = sizeof "\\xNN" };
-    size_t size = ESCAPE_SIZE;
-    for (const char *at = text; *at;) {
-        size_t length = text_printable_length(at);
-        size += length ? length : ESCAPE_SIZE;
-        at += length ? length : 1;
-    }
+    enum { ESCAPE_LENGTH = sizeof "\\xNN" - 1 };
+    size_t plain = 0;
+    while (text[plain] >= ' ' && text[plain] <= '~')
+        plain++;
+    size_t size = plain + ESCAPE_LENGTH * strlen(text + plain) + 1;
     char *copy = document_allocate(self, size, 1);
-    return copy ? text_visible(text, copy, size) : "";
+    if (!copy)
+        return "";
+    memcpy(copy, text, plain);
+    text_visible(text + plain, copy + plain, size - plain);
+    return copy;
 }
 
 const char *document_text(struct document *self, const char *format, ...) {

@@ -1,6 +1,5 @@
 #include "postprocess/evaluate/aliases.h"
 
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -48,7 +47,9 @@ bool alias_of(const char *name, char alias[ALIAS_SIZE], bool *user_only) {
     }
     bool user = strchr(modifiers, 'u'), kernel = strchr(modifiers, 'k');
     *user_only = user && !kernel;
-    snprintf(alias, ALIAS_SIZE, "%s%s", usual_name(event), kernel && !user ? ":k" : "");
+    text_copy(alias, sizeof event, usual_name(event));
+    if (kernel && !user)
+        memcpy(alias + strlen(alias), ":k", sizeof ":k");
     return true;
 }
 

@@ -7,6 +7,11 @@
 #include "base/text.h"
 #include "postprocess/evaluate/aliases.h"
 
+struct alias_memory {
+    struct names names;
+    ARRAY_OF(const index_list *) columns; /* by name; NULL where its alias has none */
+};
+
 static bool lookup_add(struct column_lookup *self, const char *name, size_t column) {
     size_t number = names_add(&self->names, name);
     if (number == NOT_FOUND || (number == self->columns.count && !ARRAY_PUSH(&self->columns)))
@@ -62,7 +67,8 @@ static bool add_aliases(struct column_index *self, bool of_user_counts) {
 bool column_index_build(struct column_index *self, const struct recording *recording) {
     *self = (struct column_index){.recording = recording,
                                   .exact.names.ignore_case = true,
-                                  .by_alias.names.ignore_case = true};
+                                  .by_alias.names.ignore_case = true,
+                                  .memory = calloc(1, sizeof *self->memory)};
     for (size_t i = 0; i < recording->columns.count; i++) {
         const struct column *column = &recording->columns.items[i];
         char event[ALIAS_SIZE];
@@ -72,13 +78,18 @@ bool column_index_build(struct column_index *self, const struct recording *recor
             (column->group && names_add(&self->groups, column->group) == NOT_FOUND))
             return false;
     }
-    return add_aliases(self, false) && add_aliases(self, true);
+    return self->memory && add_aliases(self, false) && add_aliases(self, true);
 }
 
 void column_index_free(struct column_index *self) {
     lookup_free(&self->exact);
     lookup_free(&self->by_alias);
     names_free(&self->groups);
+    if (self->memory) {
+        names_free(&self->memory->names);
+        free(self->memory->columns.items);
+    }
+    free(self->memory);
 }
 
 size_t group_time_column(const struct recording *recording, const char *prefix, const char *group) {
@@ -97,15 +108,29 @@ static size_t first_held(const struct binding *self, const index_list *columns, 
     return NOT_FOUND;
 }
 
-/* A name that asks for user mode must get just that. */
-static const index_list *candidates(const struct binding *self, const char *name) {
-    const index_list *exact = lookup_find(&self->index->exact, name);
+/* A name that asks for user mode must get just that. Each scope asks about each name many times, so
+ * the answers are kept, as far as memory allows. */
+static const index_list *find_by_alias(const struct column_index *index, const char *name) {
+    struct alias_memory *memory = index->memory;
+    size_t known = names_find(&memory->names, name);
+    if (known != NOT_FOUND)
+        return memory->columns.items[known];
     char alias[ALIAS_SIZE];
     bool user_only;
-    if (first_held(self, exact, NULL) != NOT_FOUND || !alias_of(name, alias, &user_only) ||
-        user_only)
+    const index_list *columns = alias_of(name, alias, &user_only) && !user_only
+                                    ? lookup_find(&index->by_alias, alias)
+                                    : NULL;
+    if (ARRAY_RESERVE(&memory->columns, memory->columns.count + 1) &&
+        names_add(&memory->names, name) != NOT_FOUND)
+        memory->columns.items[memory->columns.count++] = columns;
+    return columns;
+}
+
+static const index_list *candidates(const struct binding *self, const char *name) {
+    const index_list *exact = lookup_find(&self->index->exact, name);
+    if (first_held(self, exact, NULL) != NOT_FOUND)
         return exact;
-    return lookup_find(&self->index->by_alias, alias) ?: exact;
+    return find_by_alias(self->index, name) ?: exact;
 }
 
 size_t binding_column(const struct binding *self, const char *name, const char *group) {

@@ -15,6 +15,7 @@ struct column_index {
     const struct recording *recording;
     struct column_lookup exact, by_alias; /* NAME also finds NAME@GROUP */
     struct names groups;                  /* in the order of their first columns */
+    struct alias_memory *memory;
 };
 
 /* Free it after a failure too, which is for lack of memory. */

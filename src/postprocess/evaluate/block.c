@@ -126,8 +126,9 @@ bool block_evaluate(struct evaluated_block *self, const struct plan *plan,
         gather_interval(self, recording, batch, interval);
     if (!lay_out_columns(self, plan))
         return error_no_memory(err);
-    parallel_for(slice_count(self->block.row_count, LANES), evaluate_lanes,
-                 &(struct evaluation){.out = self, .plan = plan});
+    parallel_for_values(self->block.row_count * plan->metrics.count,
+                        slice_count(self->block.row_count, LANES), evaluate_lanes,
+                        &(struct evaluation){.out = self, .plan = plan});
     return true;
 }
 

@@ -1,14 +1,21 @@
 #include "postprocess/evaluate/program.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/buffer.h"
+
 static size_t add(struct program *self, struct step step) {
-    char key[128];
-    snprintf(key, sizeof key, "%d %zu %zu %zu %a %zu %d", (int)step.op, step.operands[0],
-             step.operands[1], step.operands[2], step.number, step.column, step.of_system);
+    uint64_t number;
+    memcpy(&number, &step.number, sizeof number);
+    const uint64_t fields[] = {step.op, step.operands[0], step.operands[1], step.operands[2],
+                               number,  step.column,      step.of_system};
+    char key[COUNT_OF(fields) * (LONGEST_INTEGER + 1)], *end = key;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        end = write_unsigned(end, fields[i]);
+        *end++ = i + 1 < COUNT_OF(fields) ? ' ' : '\0';
+    }
     self->failed |=
         self->steps.count == MOST_STEPS || !ARRAY_RESERVE(&self->steps, self->steps.count + 1);
     size_t index = self->failed ? NOT_FOUND : names_add(&self->known, key);

@@ -136,7 +136,8 @@ static bool series_block(void *state, const struct block *block, struct error *e
     while (self->formatted.slices.count < self->formatted.used)
         if (!ARRAY_PUSH(&self->formatted.slices))
             return error_no_memory(err);
-    parallel_for(1 + self->formatted.used, write_or_format, self);
+    parallel_for_values(block->row_count * block->metrics->count, 1 + self->formatted.used,
+                        write_or_format, self);
     if (self->write_error)
         return refuse(self, self->waiting.scope, self->write_error, err);
     struct text written = self->waiting;

@@ -118,8 +118,10 @@ bool tally_add(struct tally *self, const struct evaluated_block *block, struct e
     if (!order_by_entity(self, &block->block))
         return error_no_memory(err);
     struct tallying job = {.tally = self, .rows = block};
-    parallel_for(slice_count(self->plan->metrics.count + self->plan->bases.count, ITEMS_PER_TASK),
-                 add_items, &job);
+    size_t items = self->plan->metrics.count + self->plan->bases.count;
+    self->value_count += block->block.row_count * self->plan->metrics.count;
+    parallel_for_values(block->block.row_count * items, slice_count(items, ITEMS_PER_TASK),
+                        add_items, &job);
     return !job.failed || error_no_memory(err);
 }
 
@@ -140,7 +142,8 @@ bool tally_summarise(struct tally *self, struct scope_summary *summary, struct e
     self->summaries = calloc(self->series.count + 1, sizeof *self->summaries);
     struct tallying job = {.tally = self, .failed = !slots || !self->summaries};
     if (!job.failed)
-        parallel_for(slice_count(self->series.count, ITEMS_PER_TASK), summarise_series, &job);
+        parallel_for_values(self->value_count, slice_count(self->series.count, ITEMS_PER_TASK),
+                            summarise_series, &job);
     for (size_t entity = 0; !job.failed && entity < self->entity_count; entity++)
         average_summarise(plan, self->sums.items + entity * plan->sum_count, slots,
                           self->summaries + entity * plan->metrics.count);

@@ -7,7 +7,7 @@
 /* Start with only `plan` set. */
 struct tally {
     const struct plan *plan;
-    size_t entity_count;
+    size_t entity_count, value_count;
     ARRAY_OF(struct series) series; /* [entity][metric] */
     ARRAY_OF(double) sums;          /* [entity][the plan's sums] */
     bool condensing;                /* long series no longer keep their values */
