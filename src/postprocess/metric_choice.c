@@ -37,17 +37,20 @@ bool job_load_metrics(const struct job *job, struct recording *recording,
            metric_set_load(metrics, &job->metric_files, &cpu, err);
 }
 
+bool metric_matches(const struct metric *metric, const char *pattern) {
+    return !metric->hidden && (strcasecmp(pattern, metric->name) == 0 ||
+                               fnmatch(pattern, metric->name, FNM_CASEFOLD) == 0);
+}
+
 static bool want_matches(const char *pattern, const struct metric_set *metrics, bool *wanted,
                          struct error *err) {
     struct nearest nearest = {.wanted = pattern};
     bool found = false;
     for (size_t i = 0; i < metrics->list.count; i++) {
         const struct metric *metric = &metrics->list.items[i];
-        if (metric->hidden)
-            continue;
-        nearest_offer(&nearest, metric->name);
-        if (strcasecmp(pattern, metric->name) == 0 ||
-            fnmatch(pattern, metric->name, FNM_CASEFOLD) == 0)
+        if (!metric->hidden)
+            nearest_offer(&nearest, metric->name);
+        if (metric_matches(metric, pattern))
             wanted[i] = found = true;
     }
     if (found)

@@ -134,8 +134,7 @@ static void describe_data(const struct host_run *self) {
 
 static bool finish(struct host_run *self, struct ranking *ranking, struct error *err) {
     const struct job *job = self->run.job;
-    return (job->is_sample ||
-            warn_of_missing_inputs(&self->scopes, job->metric_names.count > 0, err)) &&
+    return (job->is_sample || warn_of_missing_inputs(&self->scopes, &job->metric_names, err)) &&
            pass_finish(&self->pass, err) &&
            (!self->run.host || ranking_add(ranking, self->run.host, &self->pass.results, err));
 }

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "postprocess/metric_choice.h"
 
 enum { MOST_SHOWN = 20 };
 
@@ -112,7 +113,31 @@ static bool inquire_about(struct inquiry *self, size_t index) {
     return true;
 }
 
-bool warn_of_missing_inputs(const struct scopes *scopes, bool all, struct error *err) {
+static bool is_named(const string_list *asked, const struct metric *metric) {
+    ARRAY_EACH (name, asked)
+        if (strcasecmp(*name, metric->name) == 0)
+            return true;
+    return false;
+}
+
+static void warn_of_pattern(const struct scopes *scopes, const string_list *asked,
+                            const char *pattern) {
+    size_t matches = 0;
+    ARRAY_EACH (metric, &scopes->metrics->list) {
+        if (!metric_matches(metric, pattern))
+            continue;
+        if (is_reported(scopes, metric))
+            return;
+        matches += metric->builtin && !is_named(asked, metric);
+    }
+    if (matches > 0)
+        log_warning("the recording lacks the inputs of every metric that matches %s; -v names them",
+                    pattern);
+}
+
+bool warn_of_missing_inputs(const struct scopes *scopes, const string_list *asked,
+                            struct error *err) {
+    bool verbose = log_current_level() == LOG_VERBOSE;
     struct binding binding = {.index = &scopes->index};
     struct inquiry self = {
         .scopes = scopes,
@@ -122,18 +147,21 @@ bool warn_of_missing_inputs(const struct scopes *scopes, bool all, struct error 
     size_t translated = 0;
     for (size_t i = 0; done && i < scopes->metrics->list.count; i++) {
         const struct metric *metric = &scopes->metrics->list.items[i];
-        if (!scopes->wanted[i] || (metric->builtin && !all))
+        bool named = is_named(asked, metric);
+        if (!scopes->wanted[i] || (metric->builtin && !named && !(verbose && asked->count)))
             continue;
         /* A vendor's table names hundreds of events, and few recordings have them all. */
-        if (metric->translated && !all && log_current_level() != LOG_VERBOSE)
+        if (metric->translated && !named && !verbose)
             translated += !is_reported(scopes, metric);
         else
             done = inquire_about(&self, i);
     }
+    for (size_t i = 0; !verbose && i < asked->count; i++)
+        warn_of_pattern(scopes, asked, asked->items[i]);
     if (translated > 0)
         log_warning("the recording lacks the inputs of %zu of the imported metrics; -v names them",
                     translated);
-    if (self.count > MOST_SHOWN && log_current_level() != LOG_VERBOSE)
+    if (self.count > MOST_SHOWN && !verbose)
         log_warning("and %zu more like these, which -v shows", self.count - MOST_SHOWN);
     choice_free(&self.choice);
     return done || error_no_memory(err);

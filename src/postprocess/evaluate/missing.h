@@ -3,5 +3,7 @@
 
 #include "postprocess/evaluate/scopes.h"
 
-/* Warns about the metrics that are not built in, or about all wanted ones if `all`. */
-bool warn_of_missing_inputs(const struct scopes *scopes, bool all, struct error *err);
+/* Warns about a user's own metrics, and those that `asked` names. One of its patterns gets a
+ * single warning, if none of the metrics that it matches has values. */
+bool warn_of_missing_inputs(const struct scopes *scopes, const string_list *asked,
+                            struct error *err);
