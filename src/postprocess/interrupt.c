@@ -17,6 +17,7 @@ void interrupt_catch(void) {
     /* A closed pipe and a file size limit become errors of the write. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL); /* if our parent ignored it, gnuplot's exit status would be lost */
 }
 
 bool interrupt_came(void) { return received != 0; }

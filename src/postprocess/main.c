@@ -12,6 +12,7 @@
 #include "postprocess/output/csv.h"
 #include "postprocess/output/follow.h"
 #include "postprocess/output/merged.h"
+#include "postprocess/render/gnuplot.h"
 #include "postprocess/report/report.h"
 #include "postprocess/sched/outputs.h"
 #include "postprocess/settings.h"
@@ -85,7 +86,7 @@ static bool choose_mode(const struct mode **chosen, struct error *err) {
     return true;
 }
 
-/* A reader that has seen enough, such as `head`, is no reason to keep the files back. */
+/* A reader of --list that has seen enough, such as `head`, is no failure. */
 static bool flush_results(struct error *err) {
     return fflush(stdout) == 0 || errno == EPIPE || error_errno(err, "standard output", "write it");
 }
@@ -99,9 +100,12 @@ static int run(struct job *job) {
     job->outputs = outputs;
     job->output_count = COUNT_OF(outputs);
     interrupt_catch();
+    if ((job->formats & FORMAT_CHARTS) && (!mode || mode == &compare_mode))
+        gnuplot_start_early();
     bool done = (job->staging = staging_new(&err)) &&
                 (mode ? mode->run : pipeline_run)(job, &err) && flush_results(&err) &&
                 interrupt_check(&err) && staging_commit(job->staging, &err);
+    gnuplot_dismiss();
     staging_free(job->staging);
     if (done)
         return job->status;
@@ -115,6 +119,8 @@ static int run(struct job *job) {
 int main(int argc, char **argv) {
     /* Each thread's own heap would reserve 64 MB, and keep what the others could use again. */
     mallopt(M_ARENA_MAX, 1);
+    /* Or the heap shrinks and grows again for each part of a workbook, at a fault a page. */
+    mallopt(M_TOP_PAD, 1 << 20);
     int status;
     if (parse_command_line(argc, argv, &status))
         status = run(settings_job());

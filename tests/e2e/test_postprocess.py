@@ -1,13 +1,11 @@
 """Formulas, summaries and the CSV files, against pandas and against sums done by hand."""
 import os
-import signal
-import subprocess
 
 import numpy
 import pandas
 import pytest
 
-from support.programs import POSTPROCESS, postprocess, wait_until
+from support.programs import postprocess
 from support.recording import stamp, write_recording
 from support.results import GAUGES, METRICS, Results, metric_file, random_intervals, write_intervals
 
@@ -188,6 +186,20 @@ def test_metrics_picks_by_name_or_pattern_and_list_prints_formulas(tmp_path):
     assert postprocess("--list", path).stdout == by_id != postprocess("--list").stdout
 
 
+def test_a_pattern_warns_once_and_only_if_none_of_its_metrics_has_values(tmp_path):
+    def warnings(*arguments):
+        rows = [{"t": 1, "scope": "cgroup", "id": "/a", "cgroup_cpu_ns": 1}, {"t": 1, "a": 1}]
+        lines = results_of(tmp_path, rows, None, *arguments).stderr.splitlines()
+        return [line for line in lines if "lacks" in line]
+
+    assert warnings("--metrics=cgroup_*") == []
+    line, = warnings("--metrics=cgroup_*,disk_*")
+    assert "every metric that matches disk_*" in line
+    line, = warnings("--metrics=cgroup_*,disk_utilization")
+    assert 'disk_utilization needs "disk_busy_ns"' in line
+    assert any("cgroup_throttled needs" in line for line in warnings("--metrics=cgroup_*", "-v"))
+
+
 def test_by_default_it_reads_perfstat_and_a_prefix_loses_its_csv(tmp_path):
     assert "Record first" in postprocess(cwd=tmp_path, status=1).stderr
     write_intervals(tmp_path / "perfstat.csv", random_intervals(2))
@@ -203,68 +215,3 @@ def test_by_default_it_reads_perfstat_and_a_prefix_loses_its_csv(tmp_path):
     ["--from=2026-03-02", "--to=2026-03-01"], ["--follow", "a", "b"], ["--merge-to=-"]])
 def test_wrong_usage_exits_with_2(tmp_path, arguments):
     assert postprocess(*arguments, cwd=tmp_path, status=2).stderr.count("\n") == 1
-
-
-def test_a_scope_never_steers_a_path(tmp_path):
-    rows = [{"t": 1, "scope": scope, "id": "x", "a": 1}
-            for scope in ("../up", "sys", "cpu.average", "x" * 400, "system")]
-    names = results_of(tmp_path, rows, {"m": "a"}).files
-    assert len(names) == 10 and {"%2E%2E%2Fup.csv", "sys%.csv", "cpu%2Eaverage.csv"} < set(names)
-
-
-def snapshot(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
-
-
-def test_a_failed_run_leaves_existing_outputs_as_they_were(tmp_path):
-    good = write_intervals(tmp_path / "good.csv", random_intervals(3))
-    other = write_intervals(tmp_path / "other.csv", random_intervals(3000, seed=2))
-    (tmp_path / "bad.csv").write_text(other.read_text() + f"{stamp(4000)},oops,system\n")
-    common = ["-m", metric_file(tmp_path, METRICS), "--formats=csv"]
-    postprocess(good, *common, cwd=tmp_path)
-    before = snapshot(tmp_path)
-    assert "is not a number" in postprocess("bad.csv", *common, cwd=tmp_path, status=1).stderr
-    limited = subprocess.run(["prlimit", "--fsize=20000", POSTPROCESS, other, *common], text=True,
-                             cwd=tmp_path, capture_output=True)
-    assert limited.returncode == 1 and "metric_out.sys.csv: cannot write it" in limited.stderr
-    assert snapshot(tmp_path) == before
-
-    last = tmp_path / "metric_out.disk.average.csv"
-    last.unlink()
-    last.mkdir()
-    before = snapshot(tmp_path)
-    assert "a folder is in the way" in postprocess(other, *common, cwd=tmp_path, status=1).stderr
-    assert snapshot(tmp_path) == before
-
-
-def test_an_output_replaces_neither_its_input_nor_what_a_link_points_to(tmp_path):
-    path = write_intervals(tmp_path / "run.sys.csv", random_intervals(2))
-    before = path.read_text()
-    assert "is being read" in postprocess(path, "-o", tmp_path / "run", status=1).stderr
-    assert "is being read" in postprocess(path, "--merge-to", path, status=1).stderr
-    os.mkfifo(tmp_path / "pipe")
-    assert "ordinary files" in postprocess(path, "--merge-to", tmp_path / "pipe", status=1).stderr
-    (tmp_path / "precious").write_text("mine")
-    (tmp_path / "out.sys.csv").symlink_to("precious")
-    postprocess(path, "-o", tmp_path / "out", "--formats=csv")
-    assert (path.read_text(), (tmp_path / "precious").read_text()) == (before, "mine")
-
-
-def test_old_charts_are_replaced_and_other_files_beside_them_are_kept(tmp_path):
-    path = write_intervals(tmp_path / "in.csv", random_intervals(3))
-    charts = tmp_path / "metric_out.charts"
-    charts.mkdir()
-    (charts / "stale.gp").touch()
-    (charts / "notes.txt").touch()
-    postprocess(path, "--formats=charts", "-m", metric_file(tmp_path, METRICS), cwd=tmp_path)
-    assert (charts / "notes.txt").exists() and not (charts / "stale.gp").exists()
-
-
-def test_an_interrupted_run_leaves_nothing(tmp_path):
-    with subprocess.Popen([POSTPROCESS, "-"], cwd=tmp_path, stdin=subprocess.PIPE) as running:
-        running.stdin.write(b"#" * 200000)  # more than a pipe holds, so it has begun to read
-        running.stdin.flush()
-        running.send_signal(signal.SIGTERM)
-        running.stdin.close()
-        wait_until(lambda: running.poll() is not None)
-    assert running.returncode == -signal.SIGTERM and not list(tmp_path.iterdir())

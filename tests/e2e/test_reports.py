@@ -113,7 +113,7 @@ def test_without_gnuplot_all_else_is_written_and_one_line_says_what_to_install(t
 
 
 def wrap_gnuplot(folder, command):
-    (folder / "gnuplot").write_text(f'#!/bin/sh\n{command}\nexec {program("gnuplot")} "$@"\n')
+    (folder / "gnuplot").write_text(f'#!/bin/bash\n{command}\nexec {program("gnuplot")} "$@"\n')
     (folder / "gnuplot").chmod(0o755)
     return {**os.environ, "PATH": f"{folder}:{os.environ['PATH']}"}
 
@@ -126,7 +126,7 @@ def test_one_gnuplot_draws_every_chart(tmp_path):
 
 def test_a_chart_that_fails_does_not_cost_the_others(tmp_path):
     report = report_of(tmp_path, ROWS, metrics=METRICS,
-                       env=wrap_gnuplot(tmp_path, "echo 'plot 1/0' >work-requests.gp"))
+                       env=wrap_gnuplot(tmp_path, "exec < <(sed 's|load.*work-requests.*|plot 1/0|')"))
     assert "1 of 2 charts were not drawn. work-requests.gp" in report.stderr
     assert "Hits" in report.chart_texts("work-hits")
 

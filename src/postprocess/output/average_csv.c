@@ -95,7 +95,7 @@ static bool average_finish(void *state, const struct results *results, struct er
     ARRAY_EACH (table, &run->side_tables)
         if (!write_side_table(run, table, err))
             return false;
-    return true;
+    return staging_replace_csv_files(run->job->staging, run->prefix, err);
 }
 
 const struct output average_csv_output = {

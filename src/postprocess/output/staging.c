@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,20 +11,28 @@
 #include "base/log.h"
 #include "base/names.h"
 #include "base/text.h"
+#include "postprocess/output/hidden_folder.h"
+#include "postprocess/output/signature.h"
 
-enum { OPEN_FOLDERS = 8, MOST_NAMED = 6 };
+enum { MOST_NAMED = 6 };
 
 struct file_id {
     dev_t device;
     ino_t inode;
 };
 
-/* Each folder that gets outputs has a hidden one. In it a file is `new/NAME`, and the one that it
- * replaces is `old/NAME` while the commit may still be undone. */
+struct target {
+    size_t prefix_length;
+    output_test *is_output; /* of a folder */
+    bool is_moved;
+};
+
 struct staging {
-    struct names folders; /* "" or with a slash at the end */
-    string_list hidden;   /* beside them */
-    struct names targets;
+    struct names folders;                  /* "" or with a slash at the end */
+    ARRAY_OF(struct hidden_folder) hidden; /* beside them */
+    struct names paths;
+    ARRAY_OF(struct target) targets; /* beside those */
+    struct names csv_prefixes;
     ARRAY_OF(struct file_id) inputs;
     bool holds_old_files; /* that could not be put back, so the hidden folders must stay */
 };
@@ -57,47 +64,23 @@ static const char *folder_of(const char *path, char folder[PATH_MAX]) {
 static const char *staged_path(const struct staging *self, const char *target, const char *side,
                                char path[PATH_MAX]) {
     size_t folder = names_find(&self->folders, folder_of(target, path));
-    snprintf(path, PATH_MAX, "%s/%s/%s", self->hidden.items[folder], side, base_name(target));
+    snprintf(path, PATH_MAX, "%s/%s/%s", self->hidden.items[folder].path, side, base_name(target));
     return path;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)status, (void)type, (void)walk;
-    remove(path);
-    return 0;
-}
-
-/* Twice, as it is often called when memory or descriptors have just been short. */
-static void remove_tree(const char *path) {
-    for (int i = 0; i < 2; i++)
-        nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
-}
-
-static bool make_side(const char *hidden, const char *side) {
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s/%s", hidden, side) < PATH_MAX &&
-           mkdir(path, S_IRWXU) == 0;
-}
-
 static bool add_hidden_folder(struct staging *self, const char *target, struct error *err) {
-    char folder[PATH_MAX], hidden[PATH_MAX + sizeof ".countertop-XXXXXX"];
+    char folder[PATH_MAX];
     if (names_find(&self->folders, folder_of(target, folder)) != NOT_FOUND)
         return true;
-    snprintf(hidden, sizeof hidden, "%s.countertop-XXXXXX", folder);
-    bool made = mkdtemp(hidden) != NULL;
-    if (!made || !make_side(hidden, "new") || !make_side(hidden, "old")) {
+    if (!ARRAY_RESERVE(&self->hidden, self->hidden.count + 1))
+        return error_no_memory(err);
+    if (!hidden_folder_make(&self->hidden.items[self->hidden.count], folder)) {
         error_errno(err, target, "create it");
-        error_fix(err, err->number == ENOENT ? "Make the folder first, or choose another"
-                                             : "Choose another place for it");
-    } else if (string_list_add(&self->hidden, hidden) &&
-               names_add(&self->folders, folder) != NOT_FOUND) {
-        return true;
-    } else {
-        error_no_memory(err);
+        return error_fix(err, err->number == ENOENT ? "Make the folder first, or choose another"
+                                                    : "Choose another place for it");
     }
-    if (made)
-        remove_tree(hidden);
-    return false;
+    self->hidden.count++;
+    return names_add(&self->folders, folder) != NOT_FOUND || error_no_memory(err);
 }
 
 /* Renaming over /dev/stdout or a device would replace it for everyone. */
@@ -115,15 +98,38 @@ static bool may_replace(const struct staging *self, const char *target, struct e
     return true;
 }
 
-bool staging_path(struct staging *self, const char *prefix, const char *suffix, char path[PATH_MAX],
-                  struct error *err) {
+static bool add_target(struct staging *self, const char *prefix, const char *suffix,
+                       output_test *is_output, char path[PATH_MAX], struct error *err) {
     char target[PATH_MAX - 64]; /* the rest is for the hidden folder */
     if (snprintf(target, sizeof target, "%s%s", prefix, suffix) >= (int)sizeof target)
         return error_set(err, prefix, "the name is too long");
     if (!may_replace(self, target, err) || !add_hidden_folder(self, target, err))
         return false;
     staged_path(self, target, "new", path);
-    return names_add(&self->targets, target) != NOT_FOUND || error_no_memory(err);
+    size_t index = ARRAY_RESERVE(&self->targets, self->paths.list.count + 1)
+                       ? names_add(&self->paths, target)
+                       : NOT_FOUND;
+    if (index == NOT_FOUND)
+        return error_no_memory(err);
+    self->targets.count = self->paths.list.count;
+    self->targets.items[index] =
+        (struct target){.prefix_length = strlen(prefix), .is_output = is_output};
+    return true;
+}
+
+bool staging_path(struct staging *self, const char *prefix, const char *suffix, char path[PATH_MAX],
+                  struct error *err) {
+    return add_target(self, prefix, suffix, NULL, path, err);
+}
+
+bool staging_folder(struct staging *self, const char *prefix, const char *suffix,
+                    output_test *is_output, char path[PATH_MAX], struct error *err) {
+    return add_target(self, prefix, suffix, is_output, path, err) &&
+           (mkdir(path, 0777) == 0 || staging_refuse(prefix, suffix, err));
+}
+
+bool staging_replace_csv_files(struct staging *self, const char *prefix, struct error *err) {
+    return names_add(&self->csv_prefixes, prefix) != NOT_FOUND || error_no_memory(err);
 }
 
 bool staging_refuse(const char *prefix, const char *suffix, struct error *err) {
@@ -158,64 +164,69 @@ bool staging_write(struct staging *self, const char *prefix, const char *suffix,
     return (close(fd) == 0 || (written && staging_refuse(prefix, suffix, err))) && written;
 }
 
-static int hand_over(const char *path, const struct stat *status, int type, struct FTW *walk) {
-    (void)type, (void)walk;
-    int fd = status->st_nlink > 1 && !S_ISDIR(status->st_mode)
-                 ? -1
-                 : open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    if (fd >= 0)
-        hand_to_sudo_user(fd);
-    close_if_open(&fd);
-    return 0;
+static int open_folder(const char *path) {
+    return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 }
 
-static bool has_ending_of(const string_list *names, const char *name) {
-    const char *ending = strrchr(name, '.');
-    ARRAY_EACH (other, names)
-        if (ending && text_ends_with(*other, ending))
-            return true;
-    return false;
+/* A folder comes after its files: until then its new owner cannot put others in their place. */
+static void hand_over(int parent_fd, const char *name) {
+    int fd = openat(parent_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    string_list names = {0};
+    if (parent_fd == AT_FDCWD)
+        list_folder(fd, &names, ".");
+    ARRAY_EACH (file, &names)
+        hand_over(fd, *file);
+    string_list_free(&names);
+    hand_to_sudo_user(fd);
+    close(fd);
 }
 
-/* A folder is replaced, so that no stale chart stays. Files of other kinds in it are someone's own.
- */
-static bool keep_foreign_files(const char *old, const char *target) {
-    string_list before = {0}, after = {0};
-    bool kept =
-        list_folder(AT_FDCWD, &before, "%s", old) && list_folder(AT_FDCWD, &after, "%s", target);
-    for (size_t i = 0; kept && i < before.count; i++) {
-        char from[PATH_MAX + NAME_MAX], to[PATH_MAX + NAME_MAX];
-        snprintf(from, sizeof from, "%s/%s", old, before.items[i]);
-        snprintf(to, sizeof to, "%s/%s", target, before.items[i]);
-        kept = has_ending_of(&after, before.items[i]) || rename(from, to) == 0;
+/* The old folder's files go with it only if they are outputs, or have been replaced. */
+static bool keep_foreign_files(const char *old, const char *target, output_test *is_output) {
+    int old_fd = open_folder(old), new_fd = open_folder(target);
+    string_list names = {0};
+    bool kept = old_fd >= 0 && new_fd >= 0 && list_folder(old_fd, &names, ".");
+    for (size_t i = 0; kept && i < names.count; i++) {
+        const char *name = names.items[i];
+        if (faccessat(new_fd, name, F_OK, 0) != 0)
+            kept = errno == ENOENT &&
+                   (is_output(old_fd, name) || renameat(old_fd, name, new_fd, name) == 0);
     }
-    string_list_free(&before);
-    string_list_free(&after);
+    string_list_free(&names);
+    close_if_open(&old_fd);
+    close_if_open(&new_fd);
     return kept;
 }
 
-static bool is_folder(const char *path) {
-    struct stat status;
-    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+static bool is_replaced_csv(const struct staging *self, const char *path, size_t prefix_length) {
+    char prefix[PATH_MAX];
+    snprintf(prefix, sizeof prefix, "%.*s", (int)prefix_length, path);
+    return text_ends_with(path + prefix_length, ".csv") &&
+           names_find(&self->csv_prefixes, prefix) != NOT_FOUND;
 }
 
-static bool move_out(struct staging *self, const char *target, bool *moved, struct error *err) {
+static bool move_out(struct staging *self, const char *path, struct target *target,
+                     struct error *err) {
     char new[PATH_MAX], old[PATH_MAX];
-    staged_path(self, target, "new", new);
-    staged_path(self, target, "old", old);
-    struct stat status;
-    if (lstat(new, &status) != 0) /* an output may ask for a path and then not use it */
-        return errno == ENOENT || error_errno(err, target, "put it in place");
-    if (!S_ISDIR(status.st_mode) && is_folder(target))
-        return error_set(err, target, "a folder is in the way of this output");
+    staged_path(self, path, "new", new);
+    staged_path(self, path, "old", old);
+    if (access(new, F_OK) != 0) /* an output may ask for a path and then not use it */
+        return errno == ENOENT || error_errno(err, path, "put it in place");
+    bool is_file = !target->is_output;
+    if (is_file && is_folder(path))
+        return error_set(err, path, "a folder is in the way of this output");
+    if (is_replaced_csv(self, path, target->prefix_length))
+        signature_add(new, base_name(path), path + target->prefix_length);
     if (geteuid() == 0)
-        nftw(new, hand_over, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+        hand_over(AT_FDCWD, new);
     /* With a second link, the old file stays in its place until the rename replaces it. */
-    bool saved = (!S_ISDIR(status.st_mode) && link(target, old) == 0) || rename(target, old) == 0;
-    if ((saved || errno == ENOENT) && rename(new, target) == 0)
-        return *moved = true;
-    error_errno(err, target, "put it in place");
-    self->holds_old_files |= saved && rename(old, target) != 0;
+    bool saved = (is_file && link(path, old) == 0) || rename(path, old) == 0;
+    if ((saved || errno == ENOENT) && rename(new, path) == 0)
+        return target->is_moved = true;
+    error_errno(err, path, "put it in place");
+    self->holds_old_files |= saved && rename(old, path) != 0;
     return false;
 }
 
@@ -226,15 +237,16 @@ static void move_back(struct staging *self, const char *target) {
         rename(staged_path(self, target, "old", path), target) != 0 && errno != ENOENT;
 }
 
-static void name_what_was_written(const struct staging *self, const bool *moved) {
+static void name_what_was_written(const struct staging *self) {
     struct buffer text = {0};
     size_t named = 0, count = 0;
     for (int csv = 0; csv < 2; csv++)
-        for (size_t i = 0; i < self->targets.list.count; i++) {
-            const char *target = self->targets.list.items[i];
-            if (moved[i] && text_ends_with(target, ".csv") == csv && count++ < MOST_NAMED)
-                buffer_printf(&text, "%s%s%s", named++ ? ", " : "", target,
-                              is_folder(target) ? "/" : "");
+        for (size_t i = 0; i < self->targets.count; i++) {
+            const struct target *target = &self->targets.items[i];
+            const char *path = self->paths.list.items[i];
+            if (target->is_moved && text_ends_with(path, ".csv") == csv && count++ < MOST_NAMED)
+                buffer_printf(&text, "%s%s%s", named++ ? ", " : "", path,
+                              target->is_output ? "/" : "");
         }
     if (count > named)
         buffer_printf(&text, " and %zu more", count - named);
@@ -243,37 +255,62 @@ static void name_what_was_written(const struct staging *self, const bool *moved)
     buffer_free(&text);
 }
 
-bool staging_commit(struct staging *self, struct error *err) {
-    const string_list *targets = &self->targets.list;
-    bool *moved = calloc(targets->count + 1, sizeof *moved), done = true;
-    if (!moved)
-        return error_no_memory(err);
-    for (size_t i = 0; done && i < targets->count; i++)
-        done = move_out(self, targets->items[i], &moved[i], err);
-    for (size_t i = 0; i < targets->count; i++) {
-        char old[PATH_MAX];
-        if (moved[i] && !done)
-            move_back(self, targets->items[i]);
-        else if (moved[i] && is_folder(staged_path(self, targets->items[i], "old", old)))
-            self->holds_old_files |= !keep_foreign_files(old, targets->items[i]);
+static void remove_stale_csv_files(const struct staging *self, const char *folder) {
+    string_list names = {0};
+    list_folder(AT_FDCWD, &names, "%s.", folder);
+    ARRAY_EACH (name, &names) {
+        char path[PATH_MAX + NAME_MAX];
+        struct error unused;
+        snprintf(path, sizeof path, "%s%s", folder, *name);
+        if (!text_ends_with(path, ".csv") || names_find(&self->paths, path) != NOT_FOUND)
+            continue;
+        size_t prefix_length = strlen(path) - signed_suffix_length(path, *name);
+        if (is_replaced_csv(self, path, prefix_length) && may_replace(self, path, &unused) &&
+            unlink(path) == 0)
+            log_note("removed %s, which an earlier run wrote and this one has no rows for", path);
     }
-    if (done)
-        name_what_was_written(self, moved);
-    free(moved);
-    return done;
+    string_list_free(&names);
+}
+
+bool staging_commit(struct staging *self, struct error *err) {
+    char *const *paths = self->paths.list.items;
+    bool done = true;
+    for (size_t i = 0; done && i < self->targets.count; i++)
+        done = move_out(self, paths[i], &self->targets.items[i], err);
+    for (size_t i = 0; i < self->targets.count; i++) {
+        const struct target *target = &self->targets.items[i];
+        char old[PATH_MAX];
+        if (!target->is_moved)
+            continue;
+        if (!done)
+            move_back(self, paths[i]);
+        else if (target->is_output && is_folder(staged_path(self, paths[i], "old", old)))
+            self->holds_old_files |= !keep_foreign_files(old, paths[i], target->is_output);
+    }
+    if (!done)
+        return false;
+    name_what_was_written(self);
+    if (self->csv_prefixes.list.count > 0)
+        ARRAY_EACH (folder, &self->folders.list)
+            remove_stale_csv_files(self, *folder);
+    return true;
 }
 
 void staging_free(struct staging *self) {
     if (!self)
         return;
-    ARRAY_EACH (hidden, &self->hidden)
+    ARRAY_EACH (hidden, &self->hidden) {
         if (self->holds_old_files)
-            log_warning("earlier files that could not be put back are in %s/old", *hidden);
+            log_warning("earlier files that could not be put back are in %s/old", hidden->name);
         else
-            remove_tree(*hidden);
+            hidden_folder_remove(hidden);
+        hidden_folder_free(hidden);
+    }
     names_free(&self->folders);
-    string_list_free(&self->hidden);
-    names_free(&self->targets);
+    free(self->hidden.items);
+    names_free(&self->paths);
+    free(self->targets.items);
+    names_free(&self->csv_prefixes);
     free(self->inputs.items);
     free(self);
 }

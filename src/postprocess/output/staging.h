@@ -14,14 +14,22 @@ struct staging;
 struct staging *staging_new(struct error *err);
 /* Makes it an error for an output to replace this file. False when memory ran out. */
 bool staging_protect(struct staging *self, const struct stat *input);
-/* Where to create the file or folder that will become PREFIX followed by `suffix`. */
+/* Where to create the file that will become PREFIX followed by `suffix`. */
 bool staging_path(struct staging *self, const char *prefix, const char *suffix, char path[PATH_MAX],
                   struct error *err);
+/* Whether a file in an earlier run's folder is known to be an output. */
+typedef bool output_test(int folder_fd, const char *name);
+/* Creates that folder. It replaces an earlier one, and takes over the files that fail the test. */
+bool staging_folder(struct staging *self, const char *prefix, const char *suffix,
+                    output_test *is_output, char path[PATH_MAX], struct error *err);
 /* Creates that file, and returns a descriptor for the caller to close, or -1. */
 int staging_create(struct staging *self, const char *prefix, const char *suffix, struct error *err);
 /* Creates, writes and closes it. A buffer that `failed` is reported as lack of memory. */
 bool staging_write(struct staging *self, const char *prefix, const char *suffix,
                    const struct buffer *content, struct error *err);
+/* Declares that the job writes all of PREFIX's CSV files, so that an earlier job's go too where
+ * this one has none of their name. */
+bool staging_replace_csv_files(struct staging *self, const char *prefix, struct error *err);
 /* Says, from errno, that this file could not be written. Returns false. */
 bool staging_refuse(const char *prefix, const char *suffix, struct error *err);
 bool staging_commit(struct staging *self, struct error *err);

@@ -194,7 +194,7 @@ static void append_time_axis(struct buffer *out, const struct chart *chart) {
                       length < 8         ? "%H:%M:%.2S"
                       : length < 1200    ? "%H:%M:%S"
                       : length < 86400.5 ? "%H:%M"
-                                         : "%b %d\\n%H:%M");
+                                         : "%m-%d\\n%H:%M");
         buffer_printf(
             out, "set xlabel strftime(\"UTC, from %%Y-%%m-%%d %%H:%%M:%%S\", %.3f) offset 0,0.5\n",
             seconds(whole.start_ns));
@@ -318,7 +318,7 @@ static void append_stack(struct buffer *out, const struct chart *chart) {
 
 void chart_append_script(struct buffer *out, const struct chart *chart, const char *stem,
                          enum chart_format format) {
-    buffer_printf(out, "# Draw it again, in this folder, with: gnuplot %s.gp\n", stem);
+    buffer_printf(out, CHART_SCRIPT_START "%s.gp\n", stem);
     buffer_append_text(out, "reset\nset encoding utf8\n");
     append_terminal(out, chart, format);
     buffer_printf(out, "set output \"%s.%s\"\ndata = \"%s.dat\"\n", stem, chart_format_name(format),

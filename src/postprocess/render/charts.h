@@ -3,23 +3,28 @@
 #pragma once
 
 #include "postprocess/document/document.h"
+#include "postprocess/output/staging.h"
 #include "postprocess/render/chart_script.h"
 #include "postprocess/render/gnuplot.h"
 
 enum { MOST_GNUPLOTS = 4 };
 
-/* A zeroed one is idle. */
+/* Start with only the first two set. */
 struct chart_folder {
-    const char *path;
+    const char *prefix;
+    enum chart_format format;
+
+    char path[PATH_MAX];
     string_list scripts;
     struct gnuplot gnuplots[MOST_GNUPLOTS];
     bool some_left_out; /* one gnuplot started, and another did not */
 };
 
-/* `path` is an empty folder, and must last until the finish. Where gnuplot is missing, one line
- * says so and the scripts and data are still written. */
-bool chart_folder_start(struct chart_folder *self, const char *path,
-                        const struct document *document, enum chart_format format,
-                        struct error *err);
-/* Call it after a failed start too. A chart that cannot be drawn costs a warning, and no other. */
-void chart_folder_finish(struct chart_folder *self);
+/* Stages PREFIX.charts/. Where gnuplot is missing, one line says so and the scripts and data are
+ * still written. */
+bool chart_folder_start(struct chart_folder *self, struct staging *staging,
+                        const struct document *document, struct error *err);
+/* A chart that cannot be drawn costs a warning, and no other; one that does not fit on the disk is
+ * an error. */
+bool chart_folder_finish(struct chart_folder *self, struct error *err);
+void chart_folder_close(struct chart_folder *self); /* after a failure too */

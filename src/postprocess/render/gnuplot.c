@@ -2,30 +2,44 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/nameless_file.h"
 #include "base/text.h"
+
+/* A gnuplot that waits for its commands. */
+struct idle_gnuplot {
+    struct gnuplot process;
+    int commands_fd;
+};
+
+static struct idle_gnuplot early;
 
 /* Single quotes will not do: gnuplot misreads a string that starts with a doubled one. Backquotes
  * and macros are expanded before escapes are, so escaped ones stay text. */
+static void append_byte(struct buffer *script, char character) {
+    unsigned char byte = (unsigned char)character;
+    if (byte >= ' ' && !strchr("\"'`@\\#", byte))
+        buffer_append_char(script, character);
+    else /* an escape that starts with 0 takes up to four digits */
+        buffer_printf(script, byte < 0100 ? "\\%04o" : "\\%03o", byte);
+}
+
 static void append_string(struct buffer *script, const char *text, bool is_format) {
     buffer_append_char(script, '"');
     for (const char *at = text; *at; at++) {
-        unsigned char byte = (unsigned char)*at;
         /* Its SVG passes these two on as markup, unless a zero-width space breaks them up. */
         if (at > text && (text_starts_with(at - 1, "]>") || text_starts_with(at - 1, "&#")))
             buffer_append_text(script, "\u200b");
-        if (is_format && byte == '%')
+        if (is_format && *at == '%')
             buffer_append_char(script, '%');
-        if (byte >= ' ' && !strchr("\"'`@\\#", byte))
-            buffer_append_char(script, *at);
-        else /* an escape that starts with 0 takes up to four digits */
-            buffer_printf(script, byte < 0100 ? "\\%04o" : "\\%03o", byte);
+        append_byte(script, *at);
     }
     buffer_append_char(script, '"');
 }
@@ -38,31 +52,25 @@ void gnuplot_append_tic_label(struct buffer *script, const char *text) {
     append_string(script, text, true);
 }
 
-/* posix_spawn cannot change folder on the older C libraries, so a pipe tells why exec failed. */
-static void become_gnuplot(char *const *argv, const char *folder, int input_fd, int errors_fd,
-                           int failure_fd) {
-    if (chdir(folder) == 0 && (input_fd < 0 || dup2(input_fd, STDIN_FILENO) >= 0) &&
-        dup2(errors_fd, STDERR_FILENO) >= 0)
-        execvp(argv[0], argv);
-    int number = errno;
-    write_all(failure_fd, &number, sizeof number);
-    _exit(STATUS_FAILED);
+/* Returns an errno, or 0. */
+static int run_program(pid_t *pid, int input_fd, int errors_fd) {
+    char *argv[] = {"gnuplot", "--default-settings", NULL};
+    posix_spawn_file_actions_t actions;
+    int number = posix_spawn_file_actions_init(&actions);
+    if (number)
+        return number;
+    number = posix_spawn_file_actions_adddup2(&actions, input_fd, STDIN_FILENO)
+                 ?: posix_spawn_file_actions_adddup2(&actions, errors_fd, STDERR_FILENO)
+                 ?: posix_spawnp(pid, argv[0], &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return number;
 }
 
-static bool spawn(struct gnuplot *self, char *const *argv, const char *folder, int input_fd,
-                  struct error *err) {
-    int errors[2] = {-1, -1}, failure[2] = {-1, -1}, number = 0;
-    pid_t pid = -1;
-    fflush(stdout);
-    if (pipe2(errors, O_CLOEXEC) != 0 || pipe2(failure, O_CLOEXEC) != 0 || (pid = fork()) < 0)
-        number = errno;
-    if (pid == 0)
-        become_gnuplot(argv, folder, input_fd, errors[1], failure[1]);
+static bool spawn(struct gnuplot *self, int input_fd, struct error *err) {
+    int errors[2] = {-1, -1};
+    pid_t pid = 0;
+    int number = pipe2(errors, O_CLOEXEC) != 0 ? errno : run_program(&pid, input_fd, errors[1]);
     close_if_open(&errors[1]);
-    close_if_open(&failure[1]);
-    if (pid > 0 && read(failure[0], &number, sizeof number) > 0)
-        waitpid(pid, NULL, 0);
-    close_if_open(&failure[0]);
     if (!number) {
         *self = (struct gnuplot){.pid = pid, .errors_fd = errors[0]};
         return true;
@@ -72,20 +80,63 @@ static bool spawn(struct gnuplot *self, char *const *argv, const char *folder, i
     if (number != ENOENT)
         return error_errno(err, "gnuplot", "run it");
     error_set(err, NULL, "gnuplot is not installed, so no chart was drawn");
-    err->number = ENOENT;
     return error_fix(err, "Install gnuplot-nox (apt) or gnuplot-minimal (dnf)");
+}
+
+static bool spawn_idle(struct idle_gnuplot *self, struct error *err) {
+    int commands[2];
+    if (pipe2(commands, O_CLOEXEC) != 0)
+        return error_errno(err, "gnuplot", "run it");
+    bool started = spawn(&self->process, commands[0], err);
+    close(commands[0]);
+    self->commands_fd = commands[1];
+    if (!started)
+        close_if_open(&self->commands_fd);
+    return started;
+}
+
+void gnuplot_start_early(void) {
+    struct error unused; /* gnuplot_start meets the same failure, and reports it */
+    spawn_idle(&early, &unused);
+}
+
+void gnuplot_dismiss(void) {
+    if (!early.process.pid)
+        return;
+    struct error unused;
+    kill(early.process.pid, SIGKILL);
+    close_if_open(&early.commands_fd);
+    gnuplot_finish(&early.process, &unused);
+}
+
+/* A relative path starts with ./, as gnuplot would expand a ~. */
+static void append_path_command(struct buffer *commands, const char *verb, const char *path) {
+    buffer_printf(commands, "%s \"%s", verb, *path == '/' ? "" : "./");
+    for (; *path; path++)
+        append_byte(commands, *path);
+    buffer_append_text(commands, "\"\n");
 }
 
 bool gnuplot_start(struct gnuplot *self, const char *folder, char *const *scripts, size_t count,
                    struct error *err) {
-    char **argv = calloc(count + 3, sizeof *argv);
-    if (!argv)
-        return error_no_memory(err);
-    argv[0] = "gnuplot";
-    argv[1] = "--default-settings";
-    memcpy(argv + 2, scripts, count * sizeof *scripts);
-    bool started = spawn(self, argv, folder, -1, err);
-    free(argv);
+    struct buffer commands = {0};
+    append_path_command(&commands, "cd", folder);
+    for (size_t i = 0; i < count; i++)
+        append_path_command(&commands, "load", scripts[i]);
+    bool started =
+        commands.failed ? error_no_memory(err) : early.process.pid || spawn_idle(&early, err);
+    /* A gnuplot that has already given up closes the pipe, and gnuplot_finish then says why. */
+    if (started && !write_all(early.commands_fd, commands.data, commands.length) &&
+        errno != EPIPE) {
+        started = error_errno(err, "gnuplot", "give it commands");
+        gnuplot_dismiss();
+    }
+    if (started) {
+        close_if_open(&early.commands_fd);
+        *self = early.process;
+        early.process.pid = 0;
+    }
+    buffer_free(&commands);
     return started;
 }
 
@@ -118,18 +169,16 @@ bool gnuplot_finish(struct gnuplot *self, struct error *err) {
 
 /* The script goes through a file, as a pipe would block while gnuplot waits to write warnings. */
 bool gnuplot_run_text(const struct buffer *script, struct error *err) {
-    char *argv[] = {"gnuplot", "--default-settings", NULL};
-    struct gnuplot gnuplot = {.errors_fd = -1};
     if (script->failed)
         return error_no_memory(err);
-    FILE *file = tmpfile();
-    bool done = file && write_all(fileno(file), script->data, script->length) &&
-                lseek(fileno(file), 0, SEEK_SET) == 0;
-    if (done)
-        done = spawn(&gnuplot, argv, ".", fileno(file), err) && gnuplot_finish(&gnuplot, err);
-    else
-        error_errno(err, NULL, "write a temporary file for gnuplot");
-    if (file)
-        fclose(file);
+    int fd = open_nameless_file(err);
+    if (fd < 0)
+        return false;
+    struct gnuplot gnuplot = {.errors_fd = -1};
+    fflush(stdout);
+    bool done = write_all(fd, script->data, script->length) && lseek(fd, 0, SEEK_SET) == 0
+                    ? spawn(&gnuplot, fd, err) && gnuplot_finish(&gnuplot, err)
+                    : error_errno(err, NULL, "write a temporary file for gnuplot");
+    close(fd);
     return done;
 }

@@ -3,7 +3,6 @@
 
 #include <sys/types.h>
 
-#include "base/array.h"
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -18,8 +17,13 @@ struct gnuplot {
     int errors_fd; /* its standard error */
 };
 
-/* Starts one gnuplot on `count` script files, in the folder that holds them. Where gnuplot is not
- * installed, `err->number` is ENOENT and the error says what to install. */
+/* Loading its libraries takes gnuplot as long as a dozen charts do. This has one load in the
+ * background, for the next gnuplot_start to use. */
+void gnuplot_start_early(void);
+void gnuplot_dismiss(void); /* ends that one, if it was not used */
+
+/* Sets one gnuplot to run `count` script files, in the folder that holds them. Where gnuplot is not
+ * installed, the error says what to install. */
 bool gnuplot_start(struct gnuplot *self, const char *folder, char *const *scripts, size_t count,
                    struct error *err);
 /* Waits for it. gnuplot stops at the first script that fails; the error has its last words. */

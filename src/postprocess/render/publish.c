@@ -1,7 +1,5 @@
 #include "postprocess/render/publish.h"
 
-#include <sys/stat.h>
-
 #include "base/log.h"
 #include "postprocess/render/charts.h"
 #include "postprocess/render/page.h"
@@ -29,14 +27,12 @@ bool publish(const struct document *document, const struct job *job, const char 
              enum chart_format chart_format, struct error *err) {
     if (document->failed)
         return error_no_memory(err);
-    char path[PATH_MAX];
-    struct chart_folder charts = {0};
-    bool done = !(job->formats & FORMAT_CHARTS) ||
-                (staging_path(job->staging, prefix, ".charts", path, err) &&
-                 (mkdir(path, 0777) == 0 || error_errno(err, path, "create it")) &&
-                 chart_folder_start(&charts, path, document, chart_format, err));
+    struct chart_folder charts = {.prefix = prefix, .format = chart_format};
+    bool done =
+        !(job->formats & FORMAT_CHARTS) || chart_folder_start(&charts, job->staging, document, err);
     done = done && (!(job->formats & FORMAT_XLSX) || write_workbook(document, job, prefix, err));
     done = done && (!(job->formats & FORMAT_HTML) || write_page(document, job, prefix, err));
-    chart_folder_finish(&charts);
+    done = done && chart_folder_finish(&charts, err);
+    chart_folder_close(&charts);
     return done && (log_current_level() == LOG_QUIET || terminal_print(document, err));
 }

@@ -6,6 +6,7 @@
 
 #include "postprocess/document/table.h"
 #include "postprocess/render/sheet_charts.h"
+#include "postprocess/render/sheet_parts.h"
 
 /* Below this the library holds all cells, and stores the charts' numbers for previewers to show. */
 enum { MOST_CELLS_IN_MEMORY = 100000 };
@@ -81,7 +82,6 @@ static void write_row(struct sheet *sheet, const struct table *table, struct tab
 static void add_bars(struct sheet *sheet, const struct table *table, lxw_row_t first_row) {
     lxw_conditional_format bars = {.type = LXW_CONDITIONAL_DATA_BAR,
                                    .bar_color = BAR_COLOUR,
-
                                    .min_rule_type = LXW_CONDITIONAL_RULE_TYPE_NUMBER,
                                    .max_rule_type = LXW_CONDITIONAL_RULE_TYPE_NUMBER,
                                    .max_value = 100};
@@ -238,10 +238,10 @@ bool workbook_write(const char *path, const struct document *document, struct er
         sheet_charts_write(&charts, &data, document);
     }
     lxw_error result = book_close(&book);
+    if (!sheet_parts_check(err))
+        return false;
     if (result == LXW_NO_ERROR)
         return true;
     error_set(err, NULL, "cannot write the workbook: %s", lxw_strerror(result));
-    return error_fix(err,
-                     "Check the free space beside the output and in /tmp, or leave xlsx out of "
-                     "--formats");
+    return error_fix(err, "Check the free space beside the output, or leave xlsx out of --formats");
 }
