@@ -136,7 +136,7 @@ def test_200_mb_show_in_their_class_and_other_traffic_does_not(lab, tmp_path):
 
 @needs_root
 def test_a_datagram_counts_exactly_once_in_its_narrowest_range(lab):
-    with lab.collecting("--traffic", "wide=192.0.2.0/24,narrow=192.0.2.128/25,2001:db8::2",
+    with lab.collecting("--traffic", "wide=::ffff:192.0.2.0/120,narrow=192.0.2.128/25,2001:db8::2",
                         "--traffic", "rest=0.0.0.0/0,six=2001::/16") as running:
         for address, count in [("192.0.2.2", 1), ("192.0.2.130", 20), ("2001:db8::2", 10),
                                ("198.51.100.2", 5)]:
@@ -163,7 +163,7 @@ def test_nothing_stays_attached(lab, number, status):
     (["--traffic", "a=10.0.0.0/8,b=10.1.2.3/8"], 2, "is in both a and b"),
     (["--sources", "traffic"], 1, "has no addresses"),
     (["--aws-ip-ranges", "absent.json"], 1, "absent.json: cannot open"),
-    (["--aws-ip-ranges", "page.html"], 1, "page.html:1:1: not JSON"),
+    (["--aws-ip-ranges", "page.html"], 1, "page.html:1:1: not valid JSON"),
     (["--aws-ip-ranges", "other.json"], 1, 'no range in it has the service "S3"'),
     (["--traffic", "a=::1"], 1, "no cgroup hierarchy")])
 def test_what_cannot_be_counted_is_explained(tmp_path, arguments, status, cause):

@@ -1,4 +1,4 @@
-/* A BPF array with one item for each possible CPU, mapped so that reading takes no system call. */
+/* A BPF array with items for each possible CPU, mapped so that reading takes no system call. */
 #pragma once
 
 #include "base/error.h"

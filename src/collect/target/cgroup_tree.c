@@ -54,6 +54,11 @@ int cgroup_tree_open_for_perf(const struct cgroup_tree *self, const char *path) 
                                  ".");
 }
 
+/* The true root is the one cgroup that has no type. */
+bool cgroup_tree_is_whole(const struct cgroup_tree *self) {
+    return !path_exists(self->fds[V2], "cgroup.type");
+}
+
 bool cgroup_tree_inode(const struct cgroup_tree *self, const char *path, uint64_t *inode) {
     struct stat status;
     for (size_t i = 0; i < HIERARCHY_COUNT; i++) {

@@ -29,6 +29,8 @@ int cgroup_tree_open_file(const struct cgroup_tree *self, enum hierarchy hierarc
                           const char *path, const char *file);
 /* The folder that perf_event_open takes, or -1. */
 int cgroup_tree_open_for_perf(const struct cgroup_tree *self, const char *path);
+/* False where a cgroup namespace shows one of the host's cgroups as the root of v2. */
+bool cgroup_tree_is_whole(const struct cgroup_tree *self);
 /* Tells a cgroup from an earlier one at the same path. False if no hierarchy has it. */
 bool cgroup_tree_inode(const struct cgroup_tree *self, const char *path, uint64_t *inode);
 

@@ -1,11 +1,11 @@
 #include "collect/target/container.h"
 
-#include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "collect/target/folder.h"
 
@@ -64,18 +64,12 @@ static void learn(struct container *self, enum container_fact fact, const char *
         text_copy(self->facts[fact], CONTAINER_FACT_SIZE, value);
 }
 
-static const char *text_at(const json_t *object, const char *key) {
-    return key ? json_string_value(json_object_get(object, key)) : NULL;
-}
-
 static void learn_from_labels(struct container *self, const json_t *labels) {
     for (enum container_fact fact = 0; fact < CONTAINER_FACT_COUNT; fact++)
-        for (size_t i = 0; i < COUNT_OF(fact_keys[fact]); i++)
-            learn(self, fact, text_at(labels, fact_keys[fact][i]));
-    for (size_t i = 0; i < COUNT_OF(type_keys); i++) {
-        const char *type = text_at(labels, type_keys[i]);
-        self->placeholder |= type && text_ends_with(type, "sandbox");
-    }
+        for (size_t i = 0; i < COUNT_OF(fact_keys[fact]) && fact_keys[fact][i]; i++)
+            learn(self, fact, json_text(labels, fact_keys[fact][i]));
+    for (size_t i = 0; i < COUNT_OF(type_keys); i++)
+        self->placeholder |= text_ends_with(json_text(labels, type_keys[i]), "sandbox");
 }
 
 /* The file FOLDER/ID/NAME, or NULL. */
@@ -85,7 +79,7 @@ static json_t *load_json(int dir_fd, const char *folder, const char *id, const c
     struct buffer text = {0};
     struct error ignored; /* nearly all of the places that we try belong to another runtime */
     json_t *json = read_file(dir_fd, path, LARGEST_FILE, &text, &ignored)
-                       ? json_loadb(buffer_text(&text), text.length, 0, NULL)
+                       ? json_parse(buffer_text(&text), path, &ignored)
                        : NULL;
     buffer_free(&text);
     return json;
@@ -110,9 +104,9 @@ static void ask_docker(struct container *self, int root_fd) {
                                   "config.v2.json");
     const json_t *config = json_object_get(container, "Config");
     learn_from_labels(self, json_object_get(config, "Labels"));
-    const char *name = text_at(container, "Name");
-    learn(self, CONTAINER_NAME, name ? name + (*name == '/') : NULL);
-    learn(self, CONTAINER_IMAGE, text_at(config, "Image"));
+    const char *name = json_text(container, "Name");
+    learn(self, CONTAINER_NAME, name + (*name == '/'));
+    learn(self, CONTAINER_IMAGE, json_text(config, "Image"));
     json_decref(container);
 }
 
@@ -120,9 +114,8 @@ static void ask_podman(struct container *self, int root_fd, const char *index) {
     json_t *list = load_json(root_fd, "var/lib/containers/storage", "overlay-containers", index);
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *item = json_array_get(list, i);
-        const char *id = text_at(item, "id");
         const json_t *name = json_array_get(json_object_get(item, "names"), 0);
-        if (id && strcmp(id, self->facts[CONTAINER_ID]) == 0)
+        if (strcmp(json_text(item, "id"), self->facts[CONTAINER_ID]) == 0)
             learn(self, CONTAINER_NAME, json_string_value(name));
     }
     json_decref(list);
@@ -139,10 +132,10 @@ bool container_parse_log_name(struct container *self, const char *entry) {
     if (!id || strlen(id + 1) < SHORT_ID_LENGTH ||
         !text_starts_with(self->facts[CONTAINER_ID], id + 1))
         return false;
-    *namespace ++ = *name++ = *id = '\0';
+    *namespace = *name = *id = '\0';
     learn(self, CONTAINER_POD, pod);
-    learn(self, CONTAINER_NAMESPACE, namespace);
-    learn(self, CONTAINER_NAME, name);
+    learn(self, CONTAINER_NAMESPACE, namespace + 1);
+    learn(self, CONTAINER_NAME, name + 1);
     return true;
 }
 

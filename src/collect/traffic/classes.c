@@ -1,10 +1,11 @@
 #include "collect/traffic/classes.h"
 
 #include <arpa/inet.h>
-#include <jansson.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json.h"
 #include "base/scan.h"
 #include "base/text.h"
 
@@ -24,6 +25,14 @@ static bool parse_prefix(const char *text, struct traffic_key *key, struct error
     }
     for (uint64_t bit = length; bit < width; bit++)
         key->address[bit / 8] &= (uint8_t) ~(0x80U >> bit % 8);
+    /* `ss` shows a dual-stack socket's peer as ::ffff:192.0.2.7, but its packets are IPv4. */
+    static const uint8_t mapped[12] = {[10] = 0xff, [11] = 0xff};
+    if (key->ip_version == 6 && memcmp(key->address, mapped, sizeof mapped) == 0) {
+        struct traffic_key plain = {.ip_version = 4};
+        memcpy(plain.address, key->address + sizeof mapped, 4);
+        *key = plain;
+        length -= 8 * sizeof mapped;
+    }
     key->bits = VERSION_BITS + (uint32_t)length;
     return true;
 }
@@ -88,13 +97,11 @@ static bool add_aws_list(struct traffic_classes *self, const json_t *list, const
                          size_t *found, struct error *err) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
-        const char *service = json_string_value(json_object_get(entry, "service"));
-        const char *text = json_string_value(json_object_get(entry, member));
-        if (!service || strcmp(service, "S3") != 0)
+        if (strcmp(json_text(entry, "service"), "S3") != 0)
             continue;
         ++*found;
         struct traffic_key key;
-        if (!parse_prefix(text ? text : "", &key, err) ||
+        if (!parse_prefix(json_text(entry, member), &key, err) ||
             (!find_prefix(self, &key) && !add_prefix(self, AWS_CLASS, &key, err)))
             return false;
     }
@@ -103,21 +110,18 @@ static bool add_aws_list(struct traffic_classes *self, const json_t *list, const
 
 bool traffic_classes_add_aws(struct traffic_classes *self, const char *json, const char *path,
                              struct error *err) {
-    json_error_t fault;
-    json_t *root = json_loads(json, 0, &fault);
+    json_t *root = json_parse(json, path, err);
     size_t found = 0;
     bool done =
         root && add_aws_list(self, json_object_get(root, "prefixes"), "ip_prefix", &found, err) &&
-        add_aws_list(self, json_object_get(root, "ipv6_prefixes"), "ipv6_prefix", &found, err);
-    if (!root)
-        error_at(err, path, fault.line > 0 ? (size_t)fault.line : 1,
-                 fault.column > 0 ? (size_t)fault.column : 0, "not JSON: %s", fault.text);
-    else if (!done)
-        error_set(err, path, "%s", err->cause);
-    else if (!found)
-        done = error_set(err, path, "no range in it has the service \"S3\"");
+        add_aws_list(self, json_object_get(root, "ipv6_prefixes"), "ipv6_prefix", &found, err) &&
+        (found || error_set(err, NULL, "no range in it has the service \"S3\""));
     json_decref(root);
-    return done || error_fix(err, "Download https://ip-ranges.amazonaws.com/ip-ranges.json");
+    if (done || err->number == ENOMEM)
+        return done;
+    if (!err->place[0])
+        text_copy(err->place, sizeof err->place, path);
+    return error_fix(err, "Download https://ip-ranges.amazonaws.com/ip-ranges.json");
 }
 
 void traffic_classes_free(struct traffic_classes *self) {

@@ -2,8 +2,8 @@
 
 #include <bpf/libbpf.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
+#include "collect/bpf/cpu_array.h"
 #include "collect/bpf/loader.h"
 #include "collect/source.h"
 #include "traffic.skel.h"
@@ -12,19 +12,14 @@ enum { CACHE_LINE = 128, SLOTS_PER_LINE = CACHE_LINE / sizeof(struct traffic_cou
 
 struct traffic_counter {
     struct traffic_bpf *program;
-    uint32_t cpu_count, slots_per_cpu;
-    const struct traffic_counts *slots;
+    uint32_t slots_per_cpu;
+    struct cpu_array slots;
 };
-
-static size_t mapped_size(const struct traffic_counter *self) {
-    return sizeof *self->slots * self->cpu_count * self->slots_per_cpu;
-}
 
 void traffic_counter_close(struct traffic_counter *self) {
     if (!self)
         return;
-    if (self->slots)
-        munmap((void *)self->slots, mapped_size(self));
+    cpu_array_unmap(&self->slots);
     traffic_bpf__destroy(self->program);
     free(self);
 }
@@ -39,16 +34,17 @@ static bool refuse(const char *action, struct error *err) {
 static bool load(struct traffic_counter *self, const struct traffic_classes *classes,
                  struct error *err) {
     loader_quiet();
-    int cpu_count = libbpf_num_possible_cpus();
-    if (cpu_count < 0 || !(self->program = traffic_bpf__open()))
+    uint32_t cpu_count = (uint32_t)possible_cpu_count(err);
+    if (!cpu_count)
+        return false;
+    if (!(self->program = traffic_bpf__open()))
         return refuse("open the program", err);
     struct traffic_bpf *program = self->program;
     /* No two CPUs write to one cache line. */
     uint32_t lines = (uint32_t)classes->names.count / SLOTS_PER_LINE + 1;
-    program->rodata->cpu_count = self->cpu_count = (uint32_t)cpu_count;
     program->rodata->slots_per_cpu = self->slots_per_cpu = lines * SLOTS_PER_LINE;
     if (bpf_map__set_max_entries(program->maps.classes, (uint32_t)classes->prefixes.count) ||
-        bpf_map__set_max_entries(program->maps.counts, self->cpu_count * self->slots_per_cpu) ||
+        bpf_map__set_max_entries(program->maps.counts, cpu_count * self->slots_per_cpu) ||
         traffic_bpf__load(program))
         return refuse("load the program", err);
 
@@ -56,12 +52,7 @@ static bool load(struct traffic_counter *self, const struct traffic_classes *cla
         if (bpf_map__update_elem(program->maps.classes, &prefix->key, sizeof prefix->key,
                                  &prefix->class_number, sizeof prefix->class_number, BPF_ANY))
             return refuse("store the ranges", err);
-    void *slots =
-        mmap(NULL, mapped_size(self), PROT_READ, MAP_SHARED, bpf_map__fd(program->maps.counts), 0);
-    if (slots == MAP_FAILED)
-        return refuse("map the counters", err);
-    self->slots = slots;
-    return true;
+    return cpu_array_map(&self->slots, program->maps.counts, err);
 }
 
 struct traffic_counter *traffic_counter_load(const struct traffic_classes *classes,
@@ -85,10 +76,9 @@ bool traffic_counter_attach(struct traffic_counter *self, int cgroup_fd, struct 
 struct traffic_counts traffic_counter_read(const struct traffic_counter *self,
                                            size_t class_number) {
     struct traffic_counts sum = {{0}};
-    for (size_t cpu = 0; cpu < self->cpu_count; cpu++) {
-        const struct traffic_counts *slot = &self->slots[cpu * self->slots_per_cpu + class_number];
+    const struct traffic_counts *slots = self->slots.items;
+    for (size_t slot = class_number; slot < self->slots.count; slot += self->slots_per_cpu)
         for (size_t i = 0; i < TRAFFIC_COUNTERS; i++)
-            sum.totals[i] += __atomic_load_n(&slot->totals[i], __ATOMIC_RELAXED);
-    }
+            sum.totals[i] += __atomic_load_n(&slots[slot].totals[i], __ATOMIC_RELAXED);
     return sum;
 }

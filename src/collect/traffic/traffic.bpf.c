@@ -12,7 +12,7 @@
 
 enum { PASS = 1 };
 
-const volatile __u32 cpu_count = 1, slots_per_cpu = 1;
+const volatile __u32 slots_per_cpu = 1;
 
 struct {
     __uint(type, BPF_MAP_TYPE_LPM_TRIE);
@@ -53,8 +53,7 @@ static __always_inline int count(struct __sk_buff *skb, int sent) {
     __u32 *class = class_of(skb, sent);
     if (!class)
         return PASS;
-    /* CPU numbers may have gaps. */
-    __u32 slot = bpf_get_smp_processor_id() % cpu_count * slots_per_cpu + *class;
+    __u32 slot = bpf_get_smp_processor_id() * slots_per_cpu + *class;
     struct traffic_counts *found = bpf_map_lookup_elem(&counts, &slot);
     if (!found)
         return PASS;

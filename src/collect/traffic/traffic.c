@@ -61,11 +61,10 @@ static int open_root_cgroup(const struct context *context, struct error *err) {
         error_errno(err, "--traffic", "open the cgroup v2 hierarchy");
         error_fix(err, "Mount it at /sys/fs/cgroup, or beside v1 at /sys/fs/cgroup/unified");
     }
-    cgroup_tree_close(&tree);
-    /* The true root is the one cgroup that has no type. */
-    if (fd >= 0 && path_exists(fd, "cgroup.type"))
+    if (fd >= 0 && !cgroup_tree_is_whole(&tree))
         log_warning("--traffic counts only this container's sockets. For the host's, mount its "
                     "/sys and name the parent with --root");
+    cgroup_tree_close(&tree);
     return fd;
 }
 
