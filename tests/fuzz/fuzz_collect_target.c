@@ -1,31 +1,123 @@
-/* Text that a stranger's process or container has a say in: stat lines, cgroups' names and files,
- * and the kubelet's links. */
+/* All that collect parses for processes, containers and the scheduler: the kernel's files, the
+ * runtimes' files, names and flags. Each input is the text of every one of them. */
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-#include "collect/target/cgroup_files.h"
-#include "collect/target/container.h"
-#include "collect/target/process_table.h"
+#include "base/file.h"
+#include "collect/bpf/kernel_names.h"
+#include "collect/bpf/request.h"
+#include "collect/target/cgroup_choice.h"
+#include "collect/target/process_tree.h"
+#include "collect/target/targets.h"
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+#define ID "0123456789abcdef"
+
+static char root[] = "/tmp/countertop-fuzz-XXXXXX", input_path[32];
+static int root_fd, input_fd;
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void remove_node(void) { nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
+
+static void link_file(const char *name, const char *target) {
+    char path[PATH_MAX];
+    for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
+        snprintf(path, sizeof path, "%.*s", (int)(slash - name), name);
+        mkdirat(root_fd, path, 0700);
+    }
+    if (symlinkat(target, root_fd, name) != 0)
+        abort();
+}
+
+/* Process 7 has a sound stat file, so that its other files are reached. */
+static void make_node(void) {
+    static const char *const files[] = {
+        "proc/7/status",
+        "proc/7/cmdline",
+        "proc/7/io",
+        "proc/7/task/7/schedstat",
+        "proc/7/task/7/children",
+        "proc/8/stat",
+        "run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json",
+        "var/lib/docker/containers/" ID "/config.v2.json",
+        "var/lib/containers/storage/overlay-containers/containers.json"};
+    input_fd = memfd_create("input", MFD_CLOEXEC);
+    if (input_fd < 0 || !mkdtemp(root) || (root_fd = open_to_read(AT_FDCWD, root)) < 0)
+        abort();
+    atexit(remove_node);
+    snprintf(input_path, sizeof input_path, "/proc/self/fd/%d", input_fd);
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        link_file(files[i], input_path);
+    link_file("proc/7/stat", "/proc/self/stat");
+}
+
+static void open_process(pid_t pid, const char *command) {
+    static struct context context;
+    context =
+        (struct context){.root_fd = root_fd, .app_pid = command ? pid : 0, .app_command = command};
+    struct error err;
+    process_tree_close(process_tree_open(&context, pid, &err));
+    context_free(&context);
+}
+
+static void parse_cgroup(const char *path, const char *text) {
+    for (size_t file = 0; file < CGROUP_FILE_COUNT; file++)
+        cgroup_file_parse(file, text, root_fd, &(struct cgroup_values){0});
+    struct container from_files = {.facts[CONTAINER_ID] = ID}, from_names = from_files;
+    container_look_up(&from_files, root_fd, path);
+    container_parse_log_name(&from_names, text);
+    container_recognise(root_fd, path, from_names.facts[CONTAINER_ID]);
+}
+
+static void parse_flag(const struct option_group *group, const char *name, const char *text,
+                       void *target) {
+    struct error err;
+    for (size_t i = 0; i < group->count; i++)
+        if (strcmp(group->items[i].name, name) == 0)
+            group->items[i].parse(text, target, &err);
+}
+
+static void parse_flags(const char *text) {
+    string_list paths = {0};
+    ARRAY_OF(pid_t) pids = {0};
+    struct sched_request request = {0};
+    parse_flag(&cgroup_options, "cgroup", text, &paths);
+    parse_flag(process_source.options, "pid", text, &pids);
+    parse_flag(&sched_options, "sched", text, &request.signals);
+    parse_flag(&sched_options, "sched-pid", text, &request.filter);
+    parse_flag(&sched_options, "sched-comm", text, &request.filter);
+    string_list_free(&paths);
+    free(pids.items);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    enum { NO_FOLDER = -1 };
+    if (!input_path[0])
+        make_node();
     char *path = calloc(1, size + 2), *text = path + 1;
-    if (!path)
-        return 0;
+    if (!path || ftruncate(input_fd, 0) != 0 || pwrite(input_fd, data, size, 0) < 0)
+        abort();
     *path = '/';
     memcpy(text, data, size);
 
-    struct process process = {0};
-    process_parse_stat(text, &process);
-    for (size_t file = 0; file < CGROUP_FILE_COUNT; file++) {
-        struct cgroup_values values = {0};
-        cgroup_file_parse(file, text, NO_FOLDER, &values);
-    }
-    struct container container = {.facts[CONTAINER_ID] = "0123456789abcdef"};
-    container_parse_log_name(&container, text);
-    container_recognise(NO_FOLDER, path, container.facts[CONTAINER_ID]);
+    open_process(7, NULL);
+    open_process(8, NULL);
+    open_process(getpid(), text);
+    parse_cgroup(path, text);
+    parse_flags(text);
+    struct symbols symbols = {0};
+    symbols_load(&symbols, input_path);
+    symbols_find(&symbols, UINT64_MAX);
+    symbols_free(&symbols);
     free(path);
     return 0;
 }
