@@ -7,19 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from support.machine import TICK, write_tree
+from support.machine import write_tree
 from support.programs import collect, needs_root
 from support.recording import Recording
-from support.targets import (CGROUP_MOUNT, recorder_of, facts, hierarchies, long_id, made_up_node,
-                             own_cgroups)
+from support.targets import (CGROUP_MOUNT, cells, facts, hierarchies, in_cgroup, long_id,
+                             made_up_node, own_cgroups, recorder_of)
 
 V2 = {"sys/fs/cgroup/cgroup.controllers": "cpu io memory pids\n"}
 POD = "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod1_2.slice"
 TASKS = "run/containerd/io.containerd.runtime.v2.task"
-
-
-def in_cgroup(path, files, hierarchy=""):
-    return {f"sys/fs/cgroup/{hierarchy}{path}/{name}": text for name, text in files.items()}
 
 
 def using(path, microseconds=0):
@@ -35,79 +31,6 @@ def recorded(tmp_path, files, *arguments):
     with following(tmp_path, files, *arguments) as recorder:
         pass
     return recorder.recording()
-
-
-def cells(row):
-    return {name.removeprefix("cgroup_"): cell for name, cell in row.items()
-            if name.startswith("cgroup_") and cell is not None}
-
-
-def pressure(some, full):
-    return (f"some avg10=0.00 avg60=0.00 avg300=0.00 total={some}\n"
-            f"full avg10=0.00 avg60=0.00 avg300=0.00 total={full}\n")
-
-
-def test_every_column_is_read_from_cgroup_v2(tmp_path):
-    def files(n):
-        return V2 | in_cgroup("/a", {
-            "cpu.stat": f"usage_usec {n * 30}\nuser_usec {n * 20}\nsystem_usec {n * 10}\n"
-                        f"core_sched.force_idle_usec 0\nnr_periods {n * 9}\nnr_throttled {n * 4}\n"
-                        f"throttled_usec {n * 7}\n",
-            "cpu.max": "50000 100000\n", "memory.current": "9000\n", "memory.max": "10000\n",
-            "memory.stat": f"anon_thp 1\nanon 5000\nfile_mapped 2\nfile 3000\nactive_file 1000\n"
-                           f"inactive_file 2000\npgmajfault {n * 3}\n",
-            "memory.events": f"low 0\nhigh 0\nmax {n * 6}\noom {n * 2}\noom_kill {n}\n"
-                             f"oom_group_kill 0\n",
-            "io.stat": f"8:0 rbytes={n * 100} wbytes={n * 200} rios={n} wios={n * 2} dbytes=5\n",
-            "pids.current": "12\n", "cpu.pressure": pressure(n * 11, n * 12),
-            "memory.pressure": pressure(n * 13, n * 14), "io.pressure": pressure(n * 15, n * 16)})
-    with following(tmp_path, files(10), "--cgroup", "a/") as recorder:
-        write_tree(tmp_path, files(11))
-        assert cells(recorder.sample("cgroup")["/a"]) == {
-            "cpu_ns": 30000, "user_ns": 20000, "system_ns": 10000, "quota_ns": 50000000,
-            "period_ns": 100000000, "periods": 9, "throttled_periods": 4, "throttled_ns": 7000,
-            "memory_bytes": 9000, "memory_limit_bytes": 10000, "anon_bytes": 5000,
-            "cache_bytes": 3000, "inactive_cache_bytes": 2000, "major_faults": 3,
-            "memory_limit_hits": 6, "oom_kills": 1, "read_bytes": 100, "write_bytes": 200,
-            "reads": 1, "writes": 2, "task_count": 12, "cpu_some_ns": 11000, "cpu_full_ns": 12000,
-            "memory_some_ns": 13000, "memory_full_ns": 14000, "io_some_ns": 15000,
-            "io_full_ns": 16000}
-
-
-@pytest.mark.parametrize("hybrid", [False, True])
-def test_every_column_is_read_from_cgroup_v1(tmp_path, hybrid):
-    def blkio(read, written):
-        return f"8:0 Read {read}\n8:0 Write {written}\n8:0 Sync 9\n8:0 Total 99\nTotal 99\n"
-
-    def files(n):
-        cpu = {"cpuacct.usage": f"{n * 30}\n", "cpuacct.stat": f"user {n * 2}\nsystem {n}\n",
-               "cpu.stat": f"nr_periods {n * 9}\nnr_throttled {n * 4}\nthrottled_time {n * 7}\n",
-               "cpu.cfs_quota_us": "50000\n", "cpu.cfs_period_us": "100000\n"}
-        memory = {
-            "memory.usage_in_bytes": "9000\n", "memory.limit_in_bytes": "10000\n",
-            "memory.stat": f"cache 1\nrss 1\ntotal_cache 3000\ntotal_rss_huge 1\ntotal_rss 5000\n"
-                           f"total_pgmajfault {n * 3}\ntotal_inactive_file 2000\n",
-            "memory.failcnt": f"{n * 6}\n",
-            "memory.oom_control": f"oom_kill_disable 0\nunder_oom 0\noom_kill {n}\n"}
-        io = {"blkio.throttle.io_service_bytes": blkio(n * 100, n * 200),
-              "blkio.throttle.io_serviced": blkio(n, n * 2)}
-        unified = {"cpu.stat": f"usage_usec {n}\n", "io.pressure": pressure(n, n)} if hybrid else {}
-        return (in_cgroup("/a", cpu, "cpu,cpuacct") | in_cgroup("/a", memory, "memory") |
-                in_cgroup("/a", io, "blkio") | in_cgroup("/a", {"pids.current": "12\n"}, "pids") |
-                in_cgroup("/a", unified, "unified"))
-    write_tree(tmp_path, files(10))
-    for name in ("cpu", "cpuacct"):
-        (tmp_path / "sys/fs/cgroup" / name).symlink_to("cpu,cpuacct")
-    with following(tmp_path, {}, "--cgroup", "/a") as recorder:
-        write_tree(tmp_path, files(11))
-        assert cells(recorder.sample("cgroup")["/a"]) == {
-            "cpu_ns": 30, "user_ns": 2 * TICK, "system_ns": TICK, "quota_ns": 50000000,
-            "period_ns": 100000000, "periods": 9, "throttled_periods": 4, "throttled_ns": 7,
-            "memory_bytes": 9000, "memory_limit_bytes": 10000, "anon_bytes": 5000,
-            "cache_bytes": 3000, "inactive_cache_bytes": 2000, "major_faults": 3,
-            "memory_limit_hits": 6, "oom_kills": 1, "read_bytes": 100, "write_bytes": 200,
-            "reads": 1, "writes": 2, "task_count": 12,
-            **({"io_some_ns": 1000, "io_full_ns": 1000} if hybrid else {})}
 
 
 @pytest.mark.parametrize("files, expected", [
@@ -290,8 +213,9 @@ def test_memory_and_descriptors_are_as_they_were_after_2000_short_lived_cgroups(
     def heap_kb():
         status = Path(f"/proc/{recorder.process.pid}/status").read_text()
         return int(re.search(r"RssAnon:\s*(\d+)", status)[1])
-    # malloc's caches scatter blocks for a while, which would hide a leak of a few bytes each.
-    uncached = ["env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0"]
+    # An allocator's caches hold freed blocks for a while, which would hide a small leak.
+    uncached = ["env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0:glibc.malloc.mxfast=0",
+                "ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0"]
     with own_cgroups() as parent, recorder_of(
             tmp_path, "--sources", "perf", "--cpus", 0, "--cid", "all", "--cid-name", "!?*",
             prefix=uncached) as recorder:

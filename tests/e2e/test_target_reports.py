@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 from support.programs import postprocess
-from support.recording import write_recording
+from support.recording import number, write_recording
 
 CALM = {"cgroup_cpu_ns": 4 * 10**8, "cgroup_quota_ns": 5 * 10**7, "cgroup_period_ns": 10**8,
         "cgroup_periods": 10, "cgroup_throttled_periods": 1, "cgroup_throttled_ns": 10**7,
@@ -22,7 +22,7 @@ def report(folder, rows, scope):
     write_recording(folder / "r.csv", rows, GAUGES, ["entity,cgroup,/c,name,checkout"])
     printed = postprocess("r.csv", "--formats", "csv", cwd=folder).stdout
     with open(folder / f"metric_out.{scope}.average.csv") as file:
-        return printed, {row["metrics"]: float(row["avg"]) for row in csv.DictReader(file)}
+        return printed, {row["metrics"]: number(row["avg"]) for row in csv.DictReader(file)}
 
 
 def container(cells):
@@ -42,7 +42,14 @@ def test_a_calm_container_has_the_right_metrics_and_no_finding(tmp_path):
 @pytest.mark.parametrize("cells, finding", [
     ({"cgroup_throttled_periods": 8, "cgroup_throttled_ns": 6 * 10**8,
       "cgroup_cpu_some_ns": 6 * 10**8}, "throttled by its CPU limit"),
+    ({"cgroup_throttled_periods": 9, "cgroup_throttled_ns": 5 * 10**8,
+      "cgroup_cpu_some_ns": 8 * 10**8}, "throttled by its CPU limit"),
+    ({"cgroup_throttled_periods": 9, "cgroup_throttled_ns": 5 * 10**8,
+      "cgroup_stopped_ns": 5 * 10**8, "cgroup_cpu_some_ns": 8 * 10**8}, "by its CPU limit"),
+    ({"cgroup_throttled_periods": 0, "cgroup_throttled_ns": 0, "cgroup_stopped_ns": 5 * 10**8,
+      "cgroup_cpu_some_ns": 8 * 10**8}, "the CPU limit of a cgroup above it"),
     ({"cgroup_cpu_some_ns": 6 * 10**8}, "waited for a CPU"),
+    ({"cgroup_stopped_ns": 10**7, "cgroup_cpu_some_ns": 6 * 10**8}, "waited for a CPU"),
     ({"cgroup_oom_kills": 1}, "for lack of memory"),
     ({"cgroup_inactive_cache_bytes": 10**6}, "ran at its memory limit"),
     ({"cgroup_memory_some_ns": 2 * 10**8}, "stalled for lack of memory"),

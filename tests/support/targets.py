@@ -50,6 +50,17 @@ def made_up_node(root, files):
     return root
 
 
+def in_cgroup(path, files, hierarchy=""):
+    return {f"sys/fs/cgroup/{hierarchy}{path}/{name}": text for name, text in files.items()}
+
+
+def cells(row):
+    """Those of the row's own scope that are not empty, by their names without the scope."""
+    prefix = f"{row['scope']}_"
+    return {name.removeprefix(prefix): cell for name, cell in row.items()
+            if name.startswith(prefix) and cell is not None}
+
+
 def long_id(name):
     return hashlib.sha256(name.encode()).hexdigest()
 

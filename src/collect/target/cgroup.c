@@ -126,6 +126,9 @@ void cgroup_sample(struct cgroup *self, struct rows *rows) {
         row_from_zero(row);
     self->from_zero = false;
     struct cgroup_values values = cgroup_files_read(&self->files, self->host->tree.root_fd);
+    /* For the whole machine the kernel has no such figure, and prints 0. */
+    if (!self->path[1] && cgroup_tree_is_whole(&self->host->tree))
+        values.known[CGROUP_CPU_FULL] = false;
     cgroup_values_write(&values, row);
 }
 

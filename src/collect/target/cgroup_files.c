@@ -17,6 +17,7 @@ const struct column cgroup_columns[CGROUP_COLUMN_COUNT] = {
     [CGROUP_PERIODS] = COUNTER("cgroup_periods", "count"),
     [CGROUP_THROTTLED_PERIODS] = COUNTER("cgroup_throttled_periods", "count"),
     [CGROUP_THROTTLED] = COUNTER("cgroup_throttled_ns", "ns"),
+    [CGROUP_STOPPED] = COUNTER("cgroup_stopped_ns", "ns"),
     [CGROUP_MEMORY] = GAUGE("cgroup_memory_bytes", "bytes"),
     [CGROUP_MEMORY_LIMIT] = GAUGE("cgroup_memory_limit_bytes", "bytes"),
     [CGROUP_ANONYMOUS] = GAUGE("cgroup_anon_bytes", "bytes"),
@@ -45,6 +46,7 @@ struct field {
     const char *key, *label;
     enum cgroup_column column;
     enum scale scale;
+    bool adds; /* to what an earlier file gave */
 };
 
 enum layout { FIELDS, IO_V2, IO_V1_BYTES, IO_V1_REQUESTS };
@@ -70,7 +72,7 @@ struct file {
     }
 
 /* Of two files that fill a column, the earlier wins. */
-enum { V1_CPU_TIME_FILE, V2_CPU_TIME_FILE = 12, V2_EVENTS_FILE };
+enum { V1_CPU_TIME_FILE, V2_CPU_TIME_FILE = 14, V2_EVENTS_FILE };
 static const struct file files[CGROUP_FILE_COUNT] = {
     [V1_CPU_TIME_FILE] = {.in = V1_CPUACCT,
                           .name = "cpuacct.usage",
@@ -84,6 +86,9 @@ static const struct file files[CGROUP_FILE_COUNT] = {
      .fields = {{.key = "nr_periods ", .column = CGROUP_PERIODS},
                 {.key = "nr_throttled ", .column = CGROUP_THROTTLED_PERIODS},
                 {.key = "throttled_time ", .column = CGROUP_THROTTLED}}},
+    {.in = V1_CPU,
+     .name = "cpu.stat.local",
+     .fields = {{.key = "throttled_time ", .column = CGROUP_STOPPED}}},
     {.in = V1_CPU, .name = "cpu.cfs_quota_us", .fields = NUMBER(CGROUP_QUOTA, MICROSECONDS)},
     {.in = V1_CPU, .name = "cpu.cfs_period_us", .fields = NUMBER(CGROUP_PERIOD, MICROSECONDS)},
     {.in = V1_MEMORY, .name = "memory.usage_in_bytes", .fields = NUMBER(CGROUP_MEMORY, AS_IS)},
@@ -97,6 +102,10 @@ static const struct file files[CGROUP_FILE_COUNT] = {
                 {.key = "total_inactive_file ", .column = CGROUP_INACTIVE_CACHE},
                 {.key = "total_pgmajfault ", .column = CGROUP_MAJOR_FAULTS}}},
     {.in = V1_MEMORY, .name = "memory.failcnt", .fields = NUMBER(CGROUP_LIMIT_HITS, AS_IS)},
+    /* Where a container may not swap, the two limits are equal, and only this one counts hits. */
+    {.in = V1_MEMORY,
+     .name = "memory.memsw.failcnt",
+     .fields = {{.key = "", .column = CGROUP_LIMIT_HITS, .adds = true}}},
     {.in = V1_MEMORY,
      .name = "memory.oom_control",
      .fields = {{.key = "oom_kill ", .column = CGROUP_OOM_KILLS}}},
@@ -122,6 +131,9 @@ static const struct file files[CGROUP_FILE_COUNT] = {
                         .name = "memory.events",
                         .fields = {{.key = "max ", .column = CGROUP_LIMIT_HITS},
                                    {.key = "oom_kill ", .column = CGROUP_OOM_KILLS}}},
+    {.in = V2,
+     .name = "cpu.stat.local",
+     .fields = {{.key = "throttled_usec ", .column = CGROUP_STOPPED, .scale = MICROSECONDS}}},
     {.in = V2,
      .name = "cpu.max",
      .fields = {{.key = "", .column = CGROUP_QUOTA, .scale = MICROSECONDS},
@@ -171,7 +183,10 @@ static void parse_field(const struct field *field, const char *text, struct cgro
         return;
     if (field->scale == MICROSECONDS)
         value *= NS_PER_US;
-    put(values, field->column, field->scale == TICKS ? clock_ticks_to_ns(value) : value);
+    if (field->adds)
+        values->of[field->column] += value;
+    else
+        put(values, field->column, field->scale == TICKS ? clock_ticks_to_ns(value) : value);
 }
 
 void cgroup_file_parse(size_t file, const char *text, int root_fd, struct cgroup_values *values) {
@@ -226,17 +241,24 @@ int cgroup_files_memory_events(const struct cgroup_files *self) {
     return self->fds[V2_EVENTS_FILE];
 }
 
-static void read_values(int fd, size_t file, int root_fd, struct cgroup_values *values) {
+/* False if a read failed. */
+static bool read_values(int fd, size_t file, int root_fd, struct cgroup_values *values) {
     /* Enough for v2's I/O on 500 devices. A sum of part of them would be wrong. */
     static char text[64 * 1024];
-    if (fd >= 0 && reread_file(fd, text, sizeof text) && strlen(text) + 1 < sizeof text)
+    if (fd < 0)
+        return true;
+    if (!reread_file(fd, text, sizeof text))
+        return errno == EOPNOTSUPP; /* the file is there, but its accounting is off */
+    if (strlen(text) + 1 < sizeof text)
         cgroup_file_parse(file, text, root_fd, values);
+    return true;
 }
 
 struct cgroup_values cgroup_files_read(const struct cgroup_files *self, int root_fd) {
     struct cgroup_values values = {0};
     for (size_t i = 0; i < CGROUP_FILE_COUNT; i++)
-        read_values(self->fds[i], i, root_fd, &values);
+        if (!read_values(self->fds[i], i, root_fd, &values) && files[i].fields->adds)
+            values.known[files[i].fields->column] = false;
     return values;
 }
 

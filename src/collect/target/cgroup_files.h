@@ -13,6 +13,7 @@ enum cgroup_column {
     CGROUP_PERIODS,
     CGROUP_THROTTLED_PERIODS,
     CGROUP_THROTTLED,
+    CGROUP_STOPPED, /* throttled by its own limit or by one above it */
     CGROUP_MEMORY,
     CGROUP_MEMORY_LIMIT,
     CGROUP_ANONYMOUS,
@@ -42,7 +43,7 @@ struct cgroup_values {
     bool io_unsure; /* its I/O reads 0, which may only mean that none is counted */
 };
 
-enum { CGROUP_FILE_COUNT = 24 };
+enum { CGROUP_FILE_COUNT = 27 };
 struct cgroup_files {
     int fds[CGROUP_FILE_COUNT];
 };

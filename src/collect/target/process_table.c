@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -68,7 +69,7 @@ bool process_parse_stat(const char *text, struct process *process) {
     process->in_kernel = field[STAT_FLAGS] & KERNEL_THREAD_FLAG;
     /* The first thread is a zombie as soon as it exits, while the others may run on. */
     process->ended = state == 'Z' && field[STAT_THREADS] <= 1;
-    process->gone = state == 'X';
+    process->gone = state == 'X' || state == 'x'; /* the latter up to Linux 3.13 */
     process->drops_children = field[STAT_IGNORED_SIGNALS] & (1U << (SIGCHLD - 1));
     process->own_cpu_ns = clock_ticks_to_ns(field[STAT_USER] + field[STAT_SYSTEM]);
 
@@ -257,6 +258,8 @@ struct process_usage process_take_usage(struct process *process) {
     uint64_t own_cpu_ns = excess(process->own_cpu_ns, process->own_cpu_counted_ns);
     if (used.of[PROCESS_CPU] < own_cpu_ns)
         used.of[PROCESS_CPU] = own_cpu_ns;
+    used.io_known &= !process->io_missed;
+    process->io_missed = !process->now.io_known;
 
     /* A child that went just after its parent was read shows in the parent's next totals. What has
      * not come by then went to another process. */

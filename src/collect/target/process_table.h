@@ -28,7 +28,8 @@ enum process_column {
 };
 extern const struct column process_columns[PROCESS_COLUMN_COUNT];
 
-enum { PROCESS_NAME_SIZE = 32, PROCESS_ID_SIZE = 32 };
+/* A kernel thread's name may be this long, and any other has 15 bytes at most. */
+enum { PROCESS_NAME_SIZE = 64, PROCESS_ID_SIZE = 32 };
 
 struct process_usage {
     uint64_t of[PROCESS_TOTAL_COUNT];
@@ -46,6 +47,7 @@ struct process {
     bool drops_children; /* it ignores SIGCHLD, so their totals never come to it */
     bool ran;            /* since its usage was last taken */
     bool inherited;      /* a child went since then */
+    bool io_missed;      /* its I/O was unknown then, so the totals are of unknown age */
 
     struct process_usage now;
     uint64_t counted[PROCESS_TOTAL_COUNT];

@@ -18,6 +18,7 @@ struct process_tree {
     struct context *context;
     pid_t root;
     char id[PROCESS_ID_SIZE], name[PROCESS_NAME_SIZE], command[COMMAND_SIZE];
+    bool sees_children;
     int io_fd; /* kept, since only root may open a zombie's */
     struct process_table members;
     struct thread_set threads;
@@ -116,14 +117,22 @@ static void describe(struct process_tree *self, const struct process *root) {
 }
 
 static void note_gaps(struct process_tree *self, const struct process *root) {
+    int proc_fd = self->members.proc_fd;
     struct error why;
     if (!root->now.io_known && !root->in_kernel) {
         error_set(&why, NULL, "cannot read /proc/%d/io", self->root);
-        if (path_exists(self->members.proc_fd, "%d/io", self->root))
+        if (path_exists(proc_fd, "%d/io", self->root))
             error_fix(&why, "Run as its owner, or with CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH");
+        else
+            error_fix(&why, "Boot a kernel that has CONFIG_TASK_IO_ACCOUNTING");
         skip(self, "I/O", &why);
     }
-    if (!path_exists(self->members.proc_fd, "%d/task/%d/children", self->root, self->root)) {
+    if (!path_exists(proc_fd, "%d/task/%d/schedstat", self->root, self->root)) {
+        error_set(&why, NULL, "the kernel lacks CONFIG_SCHED_INFO");
+        skip(self, "waits", &why);
+    }
+    self->sees_children = path_exists(proc_fd, "%d/task/%d/children", self->root, self->root);
+    if (!self->sees_children) {
         error_set(&why, NULL, "the kernel lacks CONFIG_PROC_CHILDREN, so they count once reaped");
         skip(self, "running children", &why);
     }
@@ -191,18 +200,21 @@ void process_tree_close(struct process_tree *self) {
 }
 
 static void write_members(struct process_tree *self, const struct process *root, struct row *row) {
-    struct process_usage sum = {.io_known = root->now.io_known};
+    struct process_usage sum = {0};
     uint64_t living = 0;
     ARRAY_EACH (member, &self->members.list) {
         struct process_usage used = process_take_usage(member);
         for (size_t i = 0; i < PROCESS_TOTAL_COUNT; i++)
             sum.of[i] += used.of[i];
+        sum.io_known |= member == root && used.io_known;
         sum.resident_bytes += used.resident_bytes;
         sum.threads += used.threads;
         living += !member->ended;
+        /* Its files may be ours to read only after its exec, before which it does no I/O. */
+        member->io_missed &= !(self->context->baseline && member->pid == self->context->app_pid);
     }
     process_write_usage(row, &sum);
-    if (living)
+    if (living && self->sees_children)
         row_set(row, PROCESS_MEMBERS, living);
     if (self->threads.wait_known)
         row_add(row, PROCESS_WAIT, thread_set_waited_ns(&self->threads));

@@ -151,7 +151,7 @@ static uint64_t score_of(enum ranking ranking, const struct leader *entrant) {
         return used[PROCESS_CPU] >= (uint64_t)entrant->length_ns / CPU_SHARE ? used[PROCESS_CPU]
                                                                              : 0;
     if (ranking == BY_IO)
-        return io >= IO_BYTES ? io : 0;
+        return entrant->used.io_known && io >= IO_BYTES ? io : 0;
     return entrant->used.resident_bytes;
 }
 
