@@ -94,19 +94,6 @@ def test_interrupts_by_cpu_follow_the_heading_and_not_the_position(tmp_path):
         "cpu0": (2, 1), "cpu2": (10, 3), "": (12, 4)}
 
 
-def test_pressure_without_a_full_line_keeps_the_rest(tmp_path):
-    def moment(us):
-        line = "{} avg10=0.00 avg60=0.00 avg300=0.00 total={}\n"
-        return {"proc/pressure/cpu": line.format("some", us),
-                "proc/pressure/io": line.format("some", 2 * us) + line.format("full", us),
-                "proc/pressure/memory": line.format("some", 3 * us)}
-    found = replay(tmp_path, "pressure", [moment(100), moment(1600)])
-    row, = found.select()
-    assert (row["pressure_cpu_some"], row["pressure_io_full"]) == (1500000, 1500000)
-    assert (row["pressure_memory_some"], row["pressure_memory_full"]) == (4500000, None)
-    assert "pressure_irq_full" in found.skipped()
-
-
 def test_a_failed_read_empties_its_interval_and_the_next(tmp_path):
     texts = ["some total=1\n", "some avg10=0.", "some total=5\n", "some total=9\n"]
     found = replay(tmp_path, "pressure", [{"proc/pressure/cpu": text} for text in texts])

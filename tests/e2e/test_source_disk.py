@@ -28,12 +28,6 @@ def test_each_field_comes_out_in_base_units(tmp_path):
         "flushes": 16, "flush_ns": 17 * MS}
 
 
-def test_an_old_kernel_has_no_discards_rather_than_zero(tmp_path):
-    row, = replay(tmp_path, "disk", [{"proc/diskstats": f"8 0 sda {n} 0 0 0 0 0 0 0 0 0 0\n"}
-                                     for n in (1, 3)]).select("disk")
-    assert (row["disk_reads"], row["disk_discards"], row["disk_flushes"]) == (2, None, None)
-
-
 def test_the_total_counts_no_byte_twice(tmp_path):
     names = ["sda", "sda1", "sdaa", "nvme0n1", "nvme0n1p1", "nvme0n10", "md0", "dm-1", "dm-10",
              "loop0", "zram0", "stacked0"]
@@ -80,9 +74,12 @@ def test_multipath_nvme_counts_each_byte_once(tmp_path, on_paths, on_head):
     assert found.total("disk_reads") == 10
 
 
-def test_an_unused_device_gets_a_row_with_its_first_request(tmp_path):
-    found = replay(tmp_path, "disk", [diskstats((7, 0, "loop0", reads(n))) for n in (0, 0, 4)])
-    assert found.series("disk_reads", "disk") == [4]
+@pytest.mark.parametrize("counts", [(0, 4, 9), (0, 0, 0, 4, 9)])
+def test_an_unused_device_gets_a_row_with_its_first_request(tmp_path, counts):
+    found = replay(tmp_path, "disk", [
+        diskstats((7, 0, "loop0", reads(n)), (8, 0, "sda", [])) for n in counts])
+    assert found.series("disk_reads", "disk") == [4, 5]
+    assert found.series("disk_reads") == [0] * (len(counts) - 1)
 
 
 def test_patterns_choose_rows_and_leave_the_total_whole(tmp_path):

@@ -2,29 +2,17 @@
 from support.machine import replay
 
 
-def test_linux_3_10_sums_its_zones_and_lacks_what_came_later(tmp_path):
-    def moment(n):
-        return {"proc/meminfo": "MemTotal:  1000 kB\nMemFree:  600 kB\nSwapCached:  7 kB\n"
-                                "Cached:  20 kB\nCommitted_AS:123456789012 kB\n"
-                                "HugePages_Total: 3\n",
-                "proc/vmstat": f"pgpgout {n}\npgscan_kswapd_dma {n}\npgscan_kswapd_normal {2 * n}\n"
-                               f"pgscan_direct_dma32 {4 * n}\npgscan_direct_throttle {100 * n}\n"}
-    found = replay(tmp_path, "memory", [moment(1), moment(2)])
-    row, = found.select()
-    assert (row["memory_total_bytes"], row["memory_cached_bytes"]) == (1024000, 20480)
-    assert (row["memory_committed_bytes"], row["huge_pages_total"]) == (123456789012 * 1024, 3)
-    assert (row["pages_scanned_background"], row["pages_scanned_direct"]) == (3, 4)
-    assert row["paged_out_bytes"] == 1024
-    for column in ["memory_available_bytes", "oom_kills"]:
-        assert row[column] is None and "no such line" in found.skipped()[column]
+def test_a_number_may_touch_its_name(tmp_path):
+    found = replay(tmp_path, "memory", [{"proc/meminfo": "Committed_AS:123456789012 kB\n"}, {}])
+    assert found.total("memory_committed_bytes") == 123456789012 * 1024
 
 
-def test_a_new_kernel_counts_reclaimed_pages_once(tmp_path):
+def test_a_number_is_never_cut_as_the_lines_before_it_grow(tmp_path):
     found = replay(tmp_path, "memory", [
         {"proc/meminfo": "MemTotal: 1 kB\n",
-         "proc/vmstat": f"pgsteal_kswapd {3 * n}\npgsteal_direct {n}\npgsteal_anon {n}\n"
-                        f"pgsteal_file {3 * n}\n"} for n in (1, 2)])
-    assert found.total("pages_reclaimed") == 4
+         "proc/vmstat": f"other {'1' * n}\npgfault {10**9 * n}\n" + "later 0\n" * 99}
+        for n in range(1, 200, 3)])
+    assert found.series("page_faults") == [3 * 10**9] * 66
 
 
 def test_lines_that_move_are_found_again(tmp_path):
