@@ -1,6 +1,7 @@
 # Which lines of src/ the tests run. Those that run only in a QEMU guest or in the kernel do not count.
 COVERAGE := $(BUILD)/coverage
-COVERED_TESTS ?= tests/e2e tests/heavy/test_faults.py
+# A failure that strace injects into the writing of the counts would lose them all.
+COVERED_TESTS ?= tests/e2e tests/heavy/test_faults.py -k 'not each_system_call_fails'
 COUNTING := BUILD=$(COVERAGE) CFLAGS='-Og -g' CPPFLAGS='--coverage -fprofile-update=atomic' \
     LDFLAGS=--coverage
 

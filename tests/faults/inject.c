@@ -27,6 +27,9 @@ __attribute__((constructor)) static void read_settings(void) {
         setlinebuf(list);
 }
 
+/* What runs after us, such as the writing of coverage counts, is not under test. */
+__attribute__((destructor)) static void stop_failing(void) { fault_at = 0; }
+
 /* Our own frames all have frame pointers in this build, and main's chain is long enough. */
 __attribute__((no_sanitize("address"))) static bool is_new_place(void *const *frame) {
     uintptr_t hash = 0;
