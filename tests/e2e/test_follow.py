@@ -3,12 +3,16 @@ import signal
 import subprocess
 
 import pytest
+import zstandard
 
 from support.programs import COLLECT, POSTPROCESS, postprocess, run
 from support.recording import stamp
 from support.results import metric_file
+from support.segments import compact
 
 HEADER = "# countertop,1\ntime,dt_ns,scope,id,a,b\n"
+END = f"# end,{stamp(0)},rotated\n"
+PAST = -3000 * 86400  # segments that are dated in the future are passed over
 
 
 def interval(t, a, b=""):
@@ -19,11 +23,11 @@ def interval(t, a, b=""):
 def follow(tmp_path):
     started = []
 
-    def start(operand):
+    def start(operand, *options):
         metrics = metric_file(tmp_path, {"double": "2 * a", "late": "b"})
         started.append(subprocess.Popen(["timeout", "60", POSTPROCESS, "--follow", operand, "-m",
-                                         metrics], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                        text=True, cwd=tmp_path))
+                                         metrics, *options], stdin=subprocess.PIPE,
+                                        stdout=subprocess.PIPE, text=True, cwd=tmp_path))
         return started[-1]
 
     yield start
@@ -52,6 +56,39 @@ def test_each_interval_is_printed_as_soon_as_it_is_whole(tmp_path, follow, opera
                                           ["12:00:03.000", "2.00", "7.00", "system"]]
         assert process.wait() == 0
     assert not list(tmp_path.glob("metric_out*"))
+
+
+def put_segment(folder, start, end=None):
+    """Its one interval holds `start`. It is open unless it has an end."""
+    text = (HEADER + interval(PAST + start + 1, start) + END * bool(end)).encode()
+    ending = compact(stamp(PAST + end)) if end else "open"
+    name = f"{compact(stamp(PAST + start))}_{ending}_{0:016x}.csv"
+    (folder / ".new").write_bytes(zstandard.compress(text) if end else text)
+    return (folder / ".new").rename(folder / (name + ".zst" * bool(end)))
+
+
+def test_a_folder_is_followed_through_rotation_a_kill_and_a_clock_step(tmp_path, follow):
+    put_segment(tmp_path, -9, -8)
+    first = put_segment(tmp_path, 1)
+    process = follow(".")
+    assert lines(process, 4)[2] == ["12:00:02.000", "2.00", "system"]
+    put_segment(tmp_path, 2, 3)
+    killed = put_segment(tmp_path, 3)
+    with open(first, "a") as out:
+        out.write(END)
+    first.unlink()
+    assert [line[1] for line in lines(process, 8)[2::4]] == ["4.00", "6.00"]
+    killed.unlink()
+    put_segment(tmp_path, -5)
+    assert lines(process, 4)[2] == ["11:59:56.000", "-10.00", "system"]
+
+
+def test_a_folder_is_followed_from_and_to_a_time(tmp_path, follow):
+    for start in range(1, 5):
+        put_segment(tmp_path, start, start + 1)
+    process = follow(".", "--from", stamp(PAST + 2), "--to", stamp(PAST + 4))
+    assert [line.split()[1] for line in process.stdout if "system" in line] == ["4.00", "6.00"]
+    assert process.wait() == 0
 
 
 def test_a_signal_ends_the_wait(tmp_path, follow):

@@ -1,22 +1,27 @@
 #include "postprocess/output/follow.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "catalog/metrics.h"
 #include "postprocess/evaluate/scopes.h"
+#include "postprocess/interrupt.h"
 #include "postprocess/merge/range.h"
 #include "postprocess/output/output.h"
+#include "recording/segment_folder.h"
 #include "s3/location.h"
 
-enum { NUMBER_WIDTH = 9, CLOCK_AT = 11, CLOCK_WIDTH = 12, MOST_UNASKED = 8 };
+enum { NUMBER_WIDTH = 9, CLOCK_AT = 11, CLOCK_WIDTH = 12, MOST_UNASKED = 8, PAUSE_MS = 200 };
 
 static bool following;
 
@@ -24,9 +29,16 @@ static const struct option_spec specs[] = {
     {.name = "follow",
      .parse = parse_switch,
      .target = &following,
-     .help = "print the headline metrics, or --metrics, as a file or a pipe grows; write no files"},
+     .help = "print the headline metrics, or --metrics, as a recording grows; write no files"},
 };
 static const struct option_group options = OPTION_GROUP("Output", specs);
+
+/* How far the run over one file came. */
+enum stage { STAGE_OPENING, STAGE_READING, STAGE_PRINTING };
+
+static void set_stage(const struct run *run, enum stage stage) {
+    *(enum stage *)run->job->context = stage;
+}
 
 /* One table for all scopes. Its columns are the metrics seen so far, and its heading is printed
  * again when that changes or the heading has left the screen. */
@@ -49,6 +61,7 @@ static void *live_open(struct run *run, struct error *err) {
     struct live *self = calloc(1, sizeof *self);
     if (self && (self->shown = calloc(run->metrics->list.count + 1, sizeof *self->shown))) {
         self->run = run;
+        set_stage(run, STAGE_READING);
         return self;
     }
     free(self);
@@ -162,41 +175,111 @@ static bool live_block(void *state, const struct block *block, struct error *err
     for (size_t row = 0; row < block->row_count; row++)
         append_row(self, block, row);
     self->lines_since_heading += block->row_count;
+    set_stage(self->run, STAGE_PRINTING);
     if (self->text.failed)
         return error_no_memory(err);
-    return write_all(STDOUT_FILENO, self->text.data, self->text.length) ||
-           error_errno(err, "standard output", "write it");
+    if (!write_all(STDOUT_FILENO, self->text.data, self->text.length))
+        return error_errno(err, "standard output", "write it");
+    set_stage(self->run, STAGE_READING);
+    return true;
 }
 
 static const struct output live_output = {
     .open = live_open, .batch = live_batch, .block = live_block, .close = live_close};
 
+/* The segment after the one that was done, or at first the one at `from_ns` or else the newest.
+ * After the clock was set back there is none, and the open one takes its place. */
+static const struct segment_name *next_segment(const segment_list *list, int64_t done_start_ns,
+                                               int64_t from_ns) {
+    bool wants_newest = done_start_ns == INT64_MIN && from_ns == INT64_MIN;
+    int64_t now_ns = clock_wall_ns();
+    const struct segment_name *found = NULL;
+    ARRAY_EACH (segment, list) {
+        const struct segment_name *name = &segment->name;
+        bool is_later =
+            name->start_ns > done_start_ns && name->start_ns <= now_ns && name->end_ns > from_ns;
+        if (is_later && !wants_newest)
+            return name;
+        if (is_later || (segment_name_is_open(name) && name->start_ns != done_start_ns))
+            found = name;
+    }
+    return found;
+}
+
+/* One that was finished since the listing is found again, under its new name. One that breaks off,
+ * as when its collector was killed, does not end the following. */
+static bool follow_segment(struct job job, const struct segment_name *name, int64_t *done_start_ns,
+                           struct error *err) {
+    char path[PATH_MAX], file_name[SEGMENT_NAME_SIZE], *operand = path;
+    enum stage stage = STAGE_OPENING;
+    snprintf(path, sizeof path, "%s/%s", job.operands.items[0],
+             segment_name_format(name, file_name));
+    job.operands = (string_list){.items = &operand, .count = 1};
+    job.context = &stage;
+    if (!pipeline_run(&job, err)) {
+        if (interrupt_came() || stage == STAGE_PRINTING)
+            return false;
+        if (stage == STAGE_OPENING)
+            return !path_exists(AT_FDCWD, "%s", path);
+        log_error_as_warning(err);
+    }
+    *done_start_ns = name->start_ns;
+    return true;
+}
+
+static bool follow_folder(const struct job *job, int folder_fd, const struct range *range,
+                          struct error *err) {
+    const char *folder = job->operands.items[0];
+    segment_list list = {0};
+    int64_t done_start_ns = INT64_MIN;
+    bool going, said_waiting = false;
+    while ((going = interrupt_check(err) && segment_folder_list(folder_fd, folder, &list, err))) {
+        const struct segment_name *name = next_segment(&list, done_start_ns, range->from.ns);
+        if (name && (name->start_ns >= range->to.ns ||
+                     !(going = follow_segment(*job, name, &done_start_ns, err))))
+            break;
+        if (name)
+            continue;
+        if (done_start_ns == INT64_MIN && !said_waiting)
+            log_note("waiting for collect to write a segment in %s", folder);
+        said_waiting = true;
+        poll(NULL, 0, PAUSE_MS);
+    }
+    free(list.items);
+    return going;
+}
+
 static bool follow_requested(void) { return following; }
 
-static bool check_usage(const struct job *job, struct error *err) {
-    const char *path = job->operands.items[0];
-    struct stat status;
-    if (job->operands.count > 1 || s3_is_url(path) ||
-        (stat(path, &status) == 0 && S_ISDIR(status.st_mode)))
-        return error_set(err, "--follow", "it takes one file, or - for standard input");
+static bool check_usage(const struct job *job, const struct range *range, struct error *err) {
+    if (job->operands.count > 1 || s3_is_url(job->operands.items[0]))
+        return error_set(err, "--follow",
+                         "it takes one file, one folder of segments, or - for standard input");
     if (job->outfile || job->formats_given)
         return error_set(err, "--follow", "it writes no files, so it takes no -o or --formats");
-    struct range range = range_parse(job->from, job->to);
-    return range_is_resolved(&range) ||
+    return range_is_resolved(range) ||
            error_set(err, "--follow", "--from and --to must be times, or count back from now");
 }
 
 static bool follow_run(struct job *job, struct error *err) {
-    if (!check_usage(job, err)) {
+    struct range range = range_parse(job->from, job->to);
+    if (!check_usage(job, &range, err)) {
         job->status = STATUS_USAGE;
         return false;
     }
     static const struct output *const outputs[] = {&live_output};
+    enum stage stage;
     struct job live = *job;
     live.follow = true;
     live.outputs = outputs;
     live.output_count = COUNT_OF(outputs);
-    return pipeline_run(&live, err) || err->number == EPIPE;
+    live.context = &stage;
+    const char *path = job->operands.items[0];
+    int folder_fd = strcmp(path, "-") ? open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    bool done =
+        folder_fd < 0 ? pipeline_run(&live, err) : follow_folder(&live, folder_fd, &range, err);
+    close_if_open(&folder_fd);
+    return done || err->number == EPIPE;
 }
 
 const struct mode follow_mode = {
