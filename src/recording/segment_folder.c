@@ -4,27 +4,52 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 
-static int follow_if_trusted(int parent_fd, const char *name, const struct stat *link) {
-    int fd = openat(parent_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct stat target;
-    if (fd < 0 || link->st_uid == 0 || link->st_uid == geteuid() ||
-        (fstat(fd, &target) == 0 && target.st_uid == link->st_uid))
+enum { DEEPEST_LINK = 8 };
+
+static int walk(int from_fd, const char *path, enum folder_creation creation, int depth);
+
+/* We follow it ourselves, as it may lead on through a stranger's link. The text of a link in /proc,
+ * such as 1/root, does not say where it leads. */
+static int open_target(int parent_fd, const char *name, int link_fd, int depth) {
+    char target[PATH_MAX] = "";
+    struct statfs system;
+    if (fstatfs(parent_fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
+        return openat(parent_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    errno = ELOOP;
+    return depth < DEEPEST_LINK && readlinkat(link_fd, "", target, sizeof target - 1) > 0
+               ? walk(parent_fd, target, FOLDER_MUST_EXIST, depth + 1)
+               : -1;
+}
+
+/* The link is held open, so that its owner and its text are those of one and the same. */
+static int follow_if_trusted(int parent_fd, const char *name, int depth) {
+    struct stat link, target;
+    int link_fd = openat(parent_fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    int fd = link_fd >= 0 && fstat(link_fd, &link) == 0
+                 ? open_target(parent_fd, name, link_fd, depth)
+                 : -1;
+    close_if_open(&link_fd);
+    if (fd < 0 || link.st_uid == 0 || link.st_uid == geteuid() ||
+        (fstat(fd, &target) == 0 && target.st_uid == link.st_uid))
         return fd;
     close(fd);
     errno = ELOOP;
     return -1;
 }
 
-static int open_step(int parent_fd, const char *name, bool last, enum folder_creation creation) {
+static int open_step(int parent_fd, const char *name, bool last, enum folder_creation creation,
+                     int depth) {
     struct stat found;
     bool made = false;
     if (fstatat(parent_fd, name, &found, AT_SYMLINK_NOFOLLOW) != 0) {
@@ -35,7 +60,7 @@ static int open_step(int parent_fd, const char *name, bool last, enum folder_cre
             return -1;
     } else if (S_ISLNK(found.st_mode)) {
         errno = ELOOP;
-        return last ? -1 : follow_if_trusted(parent_fd, name, &found);
+        return last && depth == 0 ? -1 : follow_if_trusted(parent_fd, name, depth);
     }
     int fd =
         openat(parent_fd, name, (made ? O_RDONLY : O_PATH) | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -52,24 +77,25 @@ static char *next_step(char **rest) {
     return name;
 }
 
-static int walk(const char *path, enum folder_creation creation) {
+/* `depth` counts the links whose text this path is part of. */
+static int walk(int from_fd, const char *path, enum folder_creation creation, int depth) {
     char copy[PATH_MAX], *rest = copy;
     if (!text_copy(copy, sizeof copy, path)) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    int fd = open(*path == '/' ? "/" : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int fd = openat(from_fd, *path == '/' ? "/" : ".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     for (char *name = next_step(&rest), *following; fd >= 0 && name; name = following) {
         following = next_step(&rest);
         int parent_fd = fd;
-        fd = open_step(parent_fd, name, !following, creation);
+        fd = open_step(parent_fd, name, !following, creation, depth);
         close_if_open(&parent_fd);
     }
     return fd;
 }
 
 int segment_folder_open(const char *path, enum folder_creation creation, struct error *err) {
-    int place_fd = walk(path, creation);
+    int place_fd = walk(AT_FDCWD, path, creation, 0);
     int fd = place_fd < 0 ? -1 : open_to_read(place_fd, ".");
     close_if_open(&place_fd);
     if (fd < 0 && errno == ELOOP) {

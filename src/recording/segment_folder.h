@@ -1,8 +1,6 @@
 /* A folder of segments, as `collect` and the uploader both see it. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "base/array.h"
 #include "base/error.h"
 #include "recording/segment_name.h"

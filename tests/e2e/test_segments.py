@@ -163,7 +163,17 @@ def test_only_a_strangers_link_on_the_way_is_refused(tmp_path):
     run_briefly(tmp_path / "link/ours")
     os.lchown(tmp_path / "link", NOBODY, NOBODY)
     assert "symbolic link" in run_briefly(tmp_path / "link/theirs", status=1).stderr
+    (tmp_path / "to_link").symlink_to("link")
+    assert "symbolic link" in run_briefly(tmp_path / "to_link/theirs", status=1).stderr
     assert os.listdir(tmp_path / "target") == ["ours"]
+
+
+def test_our_own_links_on_the_way_are_followed_unless_they_lead_in_a_circle(tmp_path):
+    for name, target in {"a": "b", "b": f"/proc/self/root{tmp_path}", "circle": "circle"}.items():
+        (tmp_path / name).symlink_to(target)
+    run_briefly(tmp_path / "a/segments")
+    assert len(finished(tmp_path / "segments")) == 1
+    assert "symbolic link" in run_briefly(tmp_path / "circle/segments", status=1).stderr
 
 
 @needs_root
