@@ -185,12 +185,12 @@ static bool fetch_page(struct s3_client *self, const struct walk *walk, const ch
 }
 
 static bool visit_page(struct walk *walk, const struct listing *page, struct error *err) {
-    ARRAY_EACH (object, &page->objects) {
+    ARRAY_EACH (key, &page->keys) {
         /* The console makes an empty object that ends in a slash to show a folder. */
-        if (walk->below ? text_ends_with(object->key, "/") : strcmp(object->key, walk->prefix) != 0)
+        if (walk->below ? text_ends_with(*key, "/") : strcmp(*key, walk->prefix) != 0)
             continue;
         walk->visited++;
-        if (!walk->visit(object->key, object->size, walk->argument, err))
+        if (!walk->visit(*key, walk->argument, err))
             return false;
     }
     return true;

@@ -17,7 +17,7 @@ void s3_close(struct s3_client *self); /* takes NULL */
 bool s3_find_credentials(struct s3_client *self, struct error *err);
 
 /* Returning false, with `err` set, ends the listing. It may not use the client. */
-typedef bool s3_visitor(const char *key, uint64_t size, void *argument, struct error *err);
+typedef bool s3_visitor(const char *key, void *argument, struct error *err);
 
 /* Visits, in order and page by page, all below `prefix`/, or else the object called `prefix`. An
  * empty prefix is the whole bucket. Like a download, it retries passing faults a few times. */

@@ -16,6 +16,7 @@ enum {
     STALL_SECONDS = 15,
     METADATA_CONNECT_SECONDS = 2,
     METADATA_SECONDS = 5,
+    LARGEST_ANSWER = 16 << 20, /* of one that is kept in memory */
 };
 
 struct http {

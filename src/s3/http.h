@@ -4,8 +4,6 @@
 #include "base/buffer.h"
 #include "s3/keys.h"
 
-enum { LARGEST_ANSWER = 16 << 20 }; /* of one that is kept in memory */
-
 struct http;
 
 struct http_header {

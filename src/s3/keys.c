@@ -1,9 +1,10 @@
 #include "s3/keys.h"
 
-#include <jansson.h>
+#include <errno.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/json.h"
 #include "base/text.h"
 #include "s3/xml.h"
 
@@ -32,22 +33,18 @@ bool aws_keys_set(struct aws_keys *keys, struct aws_key_texts texts, const char 
     return true;
 }
 
-static const char *member(const json_t *object, const char *name) {
-    return json_string_value(json_object_get(object, name));
-}
-
 bool aws_keys_from_json(struct aws_keys *keys, const char *json, const char *source,
                         struct error *err) {
-    /* jansson's own message quotes the text near a fault, which may be a secret. */
-    json_t *root = json_loads(json, 0, NULL);
+    /* The parser's own message quotes the text near a fault, which may be a secret. */
+    json_t *root = json_parse(json, source, err);
     if (!root)
-        return error_set(err, source, "the answer is not JSON");
-    const char *code = member(root, "Code"), *token = member(root, "SessionToken");
-    struct aws_key_texts texts = {.id = member(root, "AccessKeyId"),
-                                  .secret = member(root, "SecretAccessKey"),
-                                  .token = token ? token : member(root, "Token"),
-                                  .expiration = member(root, "Expiration")};
-    bool done = code && strcmp(code, "Success") != 0
+        return err->number != ENOMEM && error_set(err, source, "the answer is not JSON");
+    const char *code = json_text(root, "Code"), *token = json_text(root, "SessionToken");
+    struct aws_key_texts texts = {.id = json_text(root, "AccessKeyId"),
+                                  .secret = json_text(root, "SecretAccessKey"),
+                                  .token = *token ? token : json_text(root, "Token"),
+                                  .expiration = json_text(root, "Expiration")};
+    bool done = *code && strcmp(code, "Success") != 0
                     ? error_set(err, source, "it gives no credentials: %s", code)
                     : aws_keys_set(keys, texts, source, err);
     json_decref(root);

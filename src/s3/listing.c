@@ -3,30 +3,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/scan.h"
 #include "s3/url.h"
 
-static bool read_objects(struct listing *self, const char *place, struct error *err) {
+static bool read_keys(struct listing *self, struct error *err) {
     /* A store that does not know the encoding ignores it, and then does not name it. */
     bool encoded = xml_find(&self->leaves, "EncodingType") != NULL;
-    size_t keys = 0, sizes = 0;
     for (size_t i = 0; i < self->leaves.texts.count; i++) {
-        const char *name = self->leaves.names.items[i];
-        char *text = self->leaves.texts.items[i];
-        bool is_key = strcmp(name, "Key") == 0;
-        if (!is_key && strcmp(name, "Size") != 0)
+        if (strcmp(self->leaves.names.items[i], "Key") != 0)
             continue;
-        size_t index = is_key ? keys++ : sizes++;
-        if (index == self->objects.count && !ARRAY_PUSH(&self->objects))
+        const char **key = ARRAY_PUSH(&self->keys);
+        if (!key)
             return error_no_memory(err);
-        if (is_key && encoded)
-            url_decode(text);
-        if (is_key)
-            self->objects.items[index].key = text;
-        else if (!unsigned_parse(text, &self->objects.items[index].size))
-            return error_set(err, place, "the listing has a size that is not a number");
+        if (encoded)
+            url_decode(self->leaves.texts.items[i]);
+        *key = self->leaves.texts.items[i];
     }
-    return keys == sizes || error_set(err, place, "the listing's keys and sizes do not pair up");
+    return true;
 }
 
 bool listing_parse(struct listing *self, const char *xml, const char *place, struct error *err) {
@@ -41,10 +33,10 @@ bool listing_parse(struct listing *self, const char *xml, const char *place, str
         if (!self->next_token || !*self->next_token)
             return error_set(err, place, "the listing is cut, and does not say where it goes on");
     }
-    return read_objects(self, place, err);
+    return read_keys(self, err);
 }
 
 void listing_free(struct listing *self) {
-    free(self->objects.items);
+    free(self->keys.items);
     xml_free(&self->leaves);
 }

@@ -3,13 +3,8 @@
 
 #include "s3/xml.h"
 
-struct listed_object {
-    const char *key;
-    uint64_t size;
-};
-
 struct listing {
-    ARRAY_OF(struct listed_object) objects;
+    ARRAY_OF(const char *) keys;
     const char *next_token;   /* NULL on the last page */
     struct xml_leaves leaves; /* holds the texts */
 };

@@ -4,8 +4,6 @@
 #include "base/array.h"
 #include "base/error.h"
 
-enum { LARGEST_PROFILE_FILE = 4 << 20 };
-
 enum profile_file { CONFIG_FILE, CREDENTIALS_FILE };
 enum profile_section { SECTION_OTHER, SECTION_PROFILE, SECTION_SERVICES };
 

@@ -14,7 +14,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { LONGEST_REGION = 63 };
+enum { LONGEST_REGION = 63, LARGEST_PROFILE_FILE = 4 << 20 };
 
 const char *aws_variable(const char *variable) {
     const char *value = getenv(variable);
@@ -23,8 +23,11 @@ const char *aws_variable(const char *variable) {
 
 /* A system service has no HOME. */
 static const char *home_folder(void) {
+    static _Thread_local char texts[4096]; /* each download renews its own credentials */
     const char *home = aws_variable("HOME");
-    const struct passwd *user = home ? NULL : getpwuid(geteuid());
+    struct passwd entry, *user = NULL;
+    if (!home)
+        getpwuid_r(geteuid(), &entry, texts, sizeof texts, &user);
     return home ? home : user ? user->pw_dir : "";
 }
 

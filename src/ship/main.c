@@ -48,7 +48,8 @@ static const struct command_line command = {
     .operands = &settings.operands,
 };
 
-/* This process talks to the network. Under sudo -E it needs only to read the user's own files. */
+/* This process talks to the network. It needs only to get at another user's files: the AWS settings
+ * under sudo -E, and the segments of a folder that was handed over. */
 static void drop_privileges(void) {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct had[_LINUX_CAPABILITY_U32S_3] = {0},

@@ -1,10 +1,13 @@
 """Uploading to S3, against a mock that enforces AWS's rules."""
+import contextlib
 import os
 import random
+import re
 import shutil
 import signal
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,7 @@ from support.segments import (LAYOUT, SHIP, assert_seamless, collecting, finishe
                               still_open, unpack)
 
 URL = f"s3://{BUCKET}/records"
+CAP_DAC_OVERRIDE = 1
 
 
 @pytest.fixture
@@ -33,6 +37,14 @@ def collecting_to(aws, spool, *arguments):
 
 def in_bucket(aws):
     return [unpack(content) for _, content in sorted(aws.objects.items())]
+
+
+def open_files(process):
+    names = []
+    for link in (process / "fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            names.append(os.readlink(link))
+    return names
 
 
 def unavailable(request, answer):
@@ -145,6 +157,24 @@ def test_sigterm_uploads_the_open_segment(aws, tmp_path, also_the_uploader):
     assert segment.lines("end")[0][1] == "SIGTERM" and aws.keys.secret not in str(segment.metadata)
     assert not os.listdir(tmp_path / "spool")
     assert (tmp_path / "spool").stat().st_mode & 0o777 == 0o700
+
+
+def test_the_uploader_holds_nothing_of_collects_and_one_capability_at_most(aws, tmp_path):
+    def assert_lean(uploader):
+        own = Path(f"/proc/{uploader}")
+        wait_until(lambda: "libcurl" in (own / "maps").read_text())  # it is no longer collect
+        wait_until(lambda: str(tmp_path) in open_files(own))
+        status = dict(line.split(":", 1) for line in (own / "status").read_text().splitlines())
+        assert int(status["CapPrm"], 16) in (0, 1 << CAP_DAC_OVERRIDE)
+        assert int(status["NoNewPrivs"]) == 1
+        assert not re.search("perf_event|/proc/meminfo|_open_", " ".join(open_files(own)))
+
+    with collecting_to(aws, tmp_path, "--sources=perf,memory", "--rotate", "50ms") as running:
+        first, = running.children()
+        assert_lean(first)
+        os.kill(first, signal.SIGKILL)
+        assert_lean(wait_until(lambda: set(running.children()) - {first}).pop())
+        running.stop()
 
 
 def test_a_store_that_hangs_delays_neither_a_tick_nor_the_exit(aws, tmp_path):

@@ -12,10 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     aws_keys_from_json(&keys, text, "fuzz", &err);
     aws_keys_from_xml(&keys, text, "fuzz", &err);
     refusal_explain(&(struct http_request){.place = "fuzz"}, &answer, &err);
-    if (listing_parse(&listing, text, "fuzz", &err))
-        ARRAY_EACH (object, &listing.objects)
-            if (!object->key)
-                __builtin_trap();
+    listing_parse(&listing, text, "fuzz", &err);
     listing_free(&listing);
     buffer_free(&answer.body);
     return 0;

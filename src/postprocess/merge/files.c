@@ -105,39 +105,38 @@ static bool add_folder(struct files *self, const char *folder, size_t depth, str
     return done;
 }
 
-struct listing {
+struct download {
     struct files *files;
     struct s3_location location;
     string_list keys;
     struct progress progress;
 };
 
-static bool take_key(const char *key, uint64_t size, void *argument, struct error *err) {
-    (void)size;
-    struct listing *listing = argument;
-    return is_passed_over(key) || !is_in_range(listing->files, key) ||
-           string_list_add(&listing->keys, key) || error_no_memory(err);
+static bool take_key(const char *key, void *argument, struct error *err) {
+    struct download *download = argument;
+    return interrupt_check(err) && (is_passed_over(key) || !is_in_range(download->files, key) ||
+                                    string_list_add(&download->keys, key) || error_no_memory(err));
 }
 
 static bool take_object(size_t index, int fd, void *argument, struct error *err) {
-    struct listing *listing = argument;
-    const char *key = listing->keys.items[index];
-    char name[sizeof listing->location + sizeof "s3:///"];
-    snprintf(name, sizeof name, "s3://%s/%s", listing->location.bucket, key);
-    progress_update(&listing->progress, (double)index / (double)listing->keys.count);
-    return add_copy(listing->files, name, strcmp(key, listing->location.key) != 0, fd, err);
+    struct download *download = argument;
+    const char *key = download->keys.items[index];
+    char name[sizeof download->location + sizeof "s3:///"];
+    snprintf(name, sizeof name, "s3://%s/%s", download->location.bucket, key);
+    progress_update(&download->progress, (double)index / (double)download->keys.count);
+    return add_copy(download->files, name, strcmp(key, download->location.key) != 0, fd, err);
 }
 
 static bool add_bucket(struct files *self, const char *url, struct error *err) {
-    struct listing listing = {.files = self, .progress = progress_start("downloading")};
+    struct download download = {.files = self, .progress = progress_start("downloading")};
     struct s3_client *client = NULL;
-    bool done = s3_location_parse(url, &listing.location, err) &&
-                (client = s3_open(listing.location.bucket, err)) &&
-                s3_list(client, listing.location.key, take_key, &listing, err) &&
-                s3_download_all(client, &listing.keys, take_object, &listing, err);
-    progress_end(&listing.progress);
+    bool done = s3_location_parse(url, &download.location, err) &&
+                (client = s3_open(download.location.bucket, err)) &&
+                s3_list(client, download.location.key, take_key, &download, err) &&
+                s3_download_all(client, &download.keys, take_object, &download, err);
+    progress_end(&download.progress);
     s3_close(client);
-    string_list_free(&listing.keys);
+    string_list_free(&download.keys);
     return done;
 }
 

@@ -76,8 +76,7 @@ static bool offer(const struct search *search, const char *path, struct error *e
     return kept || error_no_memory(err);
 }
 
-static bool offer_key(const char *key, uint64_t size, void *argument, struct error *err) {
-    (void)size;
+static bool offer_key(const char *key, void *argument, struct error *err) {
     const struct search *search = argument;
     char url[sizeof(struct s3_location) + sizeof "s3:///"];
     snprintf(url, sizeof url, "s3://%s/%s", search->bucket, key);
