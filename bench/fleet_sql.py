@@ -1,10 +1,13 @@
 """The CPU time that one host-day of segments costs postprocess, DuckDB and, if asked, Spark.
 The day is one real minute of this machine, recorded faster than life and repeated."""
 import argparse
+import csv
 import datetime
+import math
 import os
 import re
 import resource
+import statistics
 import subprocess
 import tempfile
 from pathlib import Path
@@ -13,6 +16,7 @@ PROJECT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("COUNTERTOP_BUILD", PROJECT / "build"))
 MIDNIGHT = datetime.datetime(2026, 3, 1)
 SECONDS_PER_DAY = 86400
+RUNS = 3
 CHOICES: dict[str, list[str]] = {"all metrics": [], "one metric": ["--metrics", "cpu_utilization"]}
 
 
@@ -56,13 +60,13 @@ def write_day(bucket: Path, length: int, header: str, intervals: list[list[str]]
         name = "_".join(stamp(second, "%Y%m%dT%H%M%S.%fZ") for second in (start, ends[-1]))
         (folder / f"{name}_{0:016x}.csv").write_text(
             re.sub("(?m)^# start,.*", f"# start,{stamp(start)}", header)
-            + "".join(rows) + f"# end,{stamp(ends[-1])},rotate\n")
+            + "".join(rows) + f"# end,{stamp(ends[-1])},rotated\n")
     output("zstd", "-q", "--rm", "-r", folder)
 
 
-def duckdb_seconds(script: Path) -> float:
+def duckdb_command(script: Path) -> list[object]:
     home = output(PROJECT / "tools/conda-folder", "duckdb-cli").strip()
-    return cpu_seconds(f"{home}/bin/duckdb", "-bail", "-csv", "-f", script)
+    return [f"{home}/bin/duckdb", "-bail", "-csv", "-f", script]
 
 
 def spark_seconds(script: Path) -> float:
@@ -72,26 +76,50 @@ def spark_seconds(script: Path) -> float:
                        PATH=f"{home}/bin:{os.environ['PATH']}", SPARK_LOCAL_IP="127.0.0.1")
 
 
+def check_averages(duckdb_answer: str) -> None:
+    with open("metric_out.sys.average.csv") as table:
+        ours = {row["metrics"]: float(row["avg"]) for row in csv.DictReader(table) if row["avg"]}
+    theirs = {row["metric"]: float(row["avg"]) for row in csv.DictReader(duckdb_answer.splitlines())
+              if row["scope"] == "system" and row["avg"] != "NULL"}
+    assert ours and ours.keys() == theirs.keys(), f"only one has {ours.keys() ^ theirs.keys()}"
+    for name, value in ours.items():
+        assert math.isclose(value, theirs[name], rel_tol=1e-9, abs_tol=1e-9), f"{name} differs"
+
+
+def median_and_range(command: list[object]) -> str:
+    runs = [cpu_seconds(*command) for _ in range(RUNS)]
+    return f"{statistics.median(runs):.1f} s ({min(runs):.1f} to {max(runs):.1f})"
+
+
+def measure(options: list[str], with_spark: bool) -> str:
+    ours: list[object] = [BUILD / "postprocess", "-q", "bucket", *options]
+    script = Path("day.sql")
+    script.write_text(output(*ours, "--emit-sql", "duckdb"))
+    output(*ours, "--formats", "csv")
+    check_averages(output(*duckdb_command(script)))
+    text = (f"postprocess {median_and_range([*ours, '--formats', 'csv'])}, "
+            f"duckdb {median_and_range(duckdb_command(script))}")
+    if not with_spark:
+        return text
+    script.write_text(output(*ours, "--emit-sql", "spark"))
+    return f"{text}, spark {spark_seconds(script):.0f} s"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--spark", action="store_true", help="time Spark too, start-up included")
-    engines = {"duckdb": duckdb_seconds}
-    if parser.parse_args().spark:
-        engines["spark"] = spark_seconds
+    with_spark = parser.parse_args().spark
     header, intervals = record_minute()
-    print(f"{header.splitlines()[-1].count(',') + 1} columns, {len(intervals[0])} rows a second")
+    heading = next(line for line in header.splitlines() if line.startswith("time,"))
+    print(f"{heading.count(',') + 1} columns, "
+          f"{sum(map(len, intervals)) / len(intervals):.0f} rows a second")
     for length in 60, 3600:
         with tempfile.TemporaryDirectory() as folder:
             os.chdir(folder)
             write_day(Path("bucket"), length, header, intervals)
             for choice, options in CHOICES.items():
-                ours: list[object] = [BUILD / "postprocess", "-q", "bucket", *options]
-                seconds = {"postprocess": cpu_seconds(*ours, "--formats", "csv")}
-                for engine, measure in engines.items():
-                    Path("day.sql").write_text(output(*ours, "--emit-sql", engine))
-                    seconds[engine] = measure(Path("day.sql"))
                 print(f"{SECONDS_PER_DAY // length:4} segments, {choice}: "
-                      + ", ".join(f"{name} {value:.1f} s" for name, value in seconds.items()))
+                      f"{measure(options, with_spark)}", flush=True)
 
 
 if __name__ == "__main__":
