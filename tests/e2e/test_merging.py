@@ -192,3 +192,26 @@ def test_merge_to_keeps_every_cell_and_remark_and_writes_nothing_else(tmp_path):
     assert merged.rows == original.rows
     assert sorted(merged.metadata[:-1]) == sorted(original.metadata[:-1])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]
+
+
+@pytest.mark.parametrize("uptime, warns", [(2**53 - 1, False), (2**53 + 1, True)])
+def test_merge_to_keeps_an_integer_or_says_that_it_cannot(tmp_path, uptime, warns):
+    write_recording(tmp_path / "in.csv", [{"t": 1, "uptime_ns": uptime}])
+    said = postprocess("in.csv", "--merge-to", "out.csv", cwd=tmp_path).stderr
+    assert Recording(tmp_path / "out.csv").series("uptime_ns") == [uptime - warns]
+    assert ("as in the column uptime_ns, are exact to 15 digits only" in said) == warns
+
+
+def test_a_segment_that_holds_no_recording_is_named_and_the_rest_is_read(tmp_path):
+    folder = tmp_path / "segments"
+    folder.mkdir()
+    for name, content in {**segments(tmp_path), segment_name(0, 2): b""}.items():
+        (folder / name).write_bytes(content)
+    results = Results(tmp_path, folder, metrics=COUNT)
+    assert f"{segment_name(0, 2)}: it is empty" in results.stderr and len(results.series()) == 6
+
+
+def test_too_many_files_of_one_moment_are_refused(tmp_path):
+    path = write_intervals(tmp_path / "in.csv", counted([1, 2]))
+    assert Results(tmp_path, *[path] * 64, metrics=COUNT).values("count") == [1, 1]
+    assert "more than 64 files" in Results(tmp_path, *[path] * 65, status=1).stderr

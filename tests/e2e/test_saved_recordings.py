@@ -4,6 +4,7 @@ import datetime
 import gzip
 import io
 import os
+import random
 import re
 import resource
 
@@ -11,7 +12,7 @@ import pandas
 import pytest
 import zstandard
 
-from support.programs import postprocess
+from support.programs import postprocess, program, run
 from support.recording import stamp, write_recording
 from support.results import METRICS, Results, metric_file, random_intervals, write_intervals
 
@@ -68,6 +69,17 @@ def through_pandas(text):
     return header + pandas.read_csv(io.StringIO(text), comment="#", parse_dates=["time"]).to_csv()
 
 
+def in_one_column(**dialect):
+    """As a spreadsheet saves it that took semicolons for the separator."""
+    def save_again(text):
+        rows = [line.split(";") for line in text.replace(
+            "# end", '# skipped,x,"no room; none, really"\n# end').splitlines()]
+        out = io.StringIO()
+        csv.writer(out, delimiter=";", **dialect).writerows((row + [""])[:2] for row in rows)
+        return out.getvalue().replace(';""\r', ";\r")
+    return save_again
+
+
 def in_two_parts(method, text):
     return method.compress(text[:9].encode()) + method.compress(text[9:].encode())
 
@@ -85,6 +97,10 @@ FORMS = {
     "semicolons and decimal commas": lambda text: resave(
         text, lambda value: re.sub(r"^(\d+)\.(\d+)$", r"\1,\2", value + ".0" * value.isdigit()),
         pad=True, delimiter=";"),
+    "all in one column": in_one_column(),
+    "all in one column, quoted": in_one_column(quoting=csv.QUOTE_ALL),
+    "#N/A for empty, in the first column too": table(
+        lambda cells: [cell or "#N/A" for cell in cells[:3:-1]] + cells[:4]),
     "empty rows": lambda text: text.replace("\n", "\n\n,,,\n"),
     "title": lambda text: 'My "best" run\n\n' + text.replace("time,", "Counters\ntime,", 1),
     "comments": lambda text: text.replace("\n", '\n# a 5" disk, "new\n', 2),
@@ -123,9 +139,27 @@ def test_an_ordinary_trip_through_another_program_changes_no_output(tmp_path, or
     assert Results(tmp_path, save(tmp_path, FORMS[form](text)), metrics=SCALED).files == files
 
 
+def test_forms_combine_and_every_way_in_reads_them(tmp_path, original):
+    text, files = original
+    saved = FORMS["title"](FORMS["semicolons and decimal commas"](FORMS["German time"](
+        FORMS["upper-case heading"](FORMS["reversed columns"](
+            text.replace("# host", "# HOST")))))).encode("utf-16")
+    folder = tmp_path / "folder"
+    folder.mkdir()
+    (folder / "a.csv.gz").write_bytes(gzip.compress(saved))
+    (folder / "original.csv").write_text(text)
+    path, merged = save(tmp_path, saved), tmp_path / "merged.csv"
+    postprocess(path, "--merge-to", merged)
+    for operands in [path], [folder], [path, folder / "original.csv"], [merged], ["-"]:
+        with open(path) as stdin:
+            assert Results(tmp_path, *operands, metrics=SCALED, stdin=stdin).files == files
+
+
 def test_the_locale_and_the_time_zone_change_no_output(tmp_path, original):
     text, files = original
-    environment = {**os.environ, "LC_ALL": "de_DE.UTF-8", "TZ": "<+0545>-5:45"}
+    run(program("localedef"), "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE")
+    environment = {**os.environ, "LOCPATH": tmp_path, "LC_ALL": "de_DE", "TZ": "<+0545>-5:45"}
+    assert run("locale", "decimal_point", env=environment).stdout == ",\n"
     path = save(tmp_path, FORMS["time with a space"](text))
     assert Results(tmp_path, path, metrics=SCALED, env=environment).files == files
 
@@ -145,6 +179,8 @@ def without_column(name):
     (lambda text: text.replace(",disk,", ",disk.,", 1), 'the scope "disk." looks mistyped'),
     (times("%Y-%m-%d %H:%M"), "times were rounded"),
     (lambda text: resave(text, numbers(lambda value: f"{value:.5E}")), "seem to have been rounded"),
+    (lambda text: text.replace("factor,1.5", "factor,2.4E+09"), "2.4E+09 in the # lines seems"),
+    (times("%Y-%m-%d 14:%M:%S"), "begin +2 h from its start line"),
     (lambda text: re.sub(r"(?m),+$", "", text), "the rest count as not measured"),
     (lambda text: re.sub(r"(?ms)^2026.*\n(?=# end)", lambda rows: "".join(sorted(
         rows[0].splitlines(True), key=lambda row: row.split(",")[2])), text),
@@ -162,6 +198,22 @@ ROW = f"{stamp(1)},1000000000,system,"
 START = "# countertop,1\ntime,dt_ns,scope,id,a\n"
 
 
+def test_a_decimal_mark_that_no_cell_confirms_is_named_as_a_guess(tmp_path):
+    for other, warns in ("12", True), ("0.5", False):
+        text = f"{START}{ROW},1.234\n{stamp(2)},1000000000,system,,{other}\n".replace(",", "\t")
+        results = Results(tmp_path, save(tmp_path, text), metrics={"m": "a"})
+        assert results.values("m") == [1.234, float(other)]
+        assert ("saved.csv:3: numbers like 1.234 are read as fractions" in results.stderr) == warns
+
+
+def test_an_uptime_that_a_spreadsheet_rounded_makes_up_no_gap_or_overlap(tmp_path):
+    paths = [write_intervals(tmp_path / f"{times[0]}.csv", [
+        [{"t": t, "uptime_ns": f"{(2_000_000 + t) * 10**9:.5E}", "a": t}] for t in times])
+        for times in (range(1, 13), range(13, 31))]
+    results = Results(tmp_path, *paths, metrics={"m": "a"})
+    assert results.values("m") == list(range(1, 31)) and "overlaps: 0, gaps: 0" in results.stderr
+
+
 @pytest.mark.parametrize("content, message", [
     ("", "saved.csv: it is empty"),
     ("name,age\nAda,36\n", "saved.csv: this is not a recording"),
@@ -176,6 +228,7 @@ START = "# countertop,1\ntime,dt_ns,scope,id,a\n"
     (f"{START}{ROW},1\0\n", "saved.csv:3: the line holds a NUL"),
     (f'{START}{ROW},"1\n', "saved.csv:3: a quote"),
     (f'{START},,system,,"1,234"\n', '"1,234" may be 1.234 or 1234'),
+    (f"{START},,system,,1.234\n,,system,,1.234.567\n", ':4: "1.234.567" shows that earlier'),
     (f"{START}3/1/2026 12:00:01,1,system,,1\n", "which is the day and which the month"),
     (f"{START}00:01.0,1,system,,1\n", '"00:01.0" is not a date and time'),
     (f"{START}{stamp(1)},-5,system,,1\n", "no interval is -5 ns long"),
@@ -187,6 +240,7 @@ START = "# countertop,1\ntime,dt_ns,scope,id,a\n"
     ("# countertop,1\ntime,dt_ns,scope,a\n,,cpu,1\n,,cpu,1\n", 'no "id" column'),
     ("# countertop,1\ntime,dt_ns,scope,id,host\n", "a recording is of one host"),
     (b"\x1f\x8b" + b"\xff" * 30, "cannot undo its gzip compression"),
+    (zstandard.compress(START.encode())[:-5], "its compressed data ends too early"),
 ], ids=lambda value: str(value)[-30:])
 def test_what_cannot_be_read_without_guessing_is_refused_with_its_line(tmp_path, content, message):
     assert message in Results(tmp_path, save(tmp_path, content), status=1).stderr
@@ -215,8 +269,34 @@ def test_a_tail_of_zeros_or_a_cut_archive_loses_only_the_tail(tmp_path):
         assert whole.startswith(results.files["sys.csv"]) and 380 < len(results.series()) < 400
 
 
+@pytest.mark.parametrize("compress", [
+    gzip.compress, zstandard.ZstdCompressor(write_checksum=True).compress], ids=["gzip", "zstd"])
+def test_an_archive_that_was_cut_is_named_wherever_the_cut_is(tmp_path, original, compress):
+    text, files = original
+    packed = compress(text.encode())
+    assert "warning" not in Results(tmp_path, save(tmp_path, packed), metrics=SCALED).stderr
+    folder = tmp_path / "folder"
+    folder.mkdir()
+    (folder / "tail").write_bytes(packed[:-2])
+    (folder / "most").write_bytes(packed[:20])
+    results = Results(tmp_path, folder, metrics=SCALED)
+    assert results.files == files
+    assert re.findall(r"(\w+): its compressed data ends", results.stderr) == ["most", "tail"]
+
+
+def lines_of(form, count):
+    return "# countertop,1\n" + "".join(form.format(i) for i in range(count))
+
+
+def repeated(form, count):
+    """Lines of a megabyte, with enough noise in them to unpack to less than 1000 times the size."""
+    noise = random.Random(1).randbytes(2000).hex().ljust(1 << 20, "x")
+    return b"".join(zstandard.compress(text.encode(), 1)
+                    for text in [START, *(form.format(i, noise) for i in range(count))])
+
+
 def cap_memory():
-    resource.setrlimit(resource.RLIMIT_DATA, (512 << 20, 512 << 20))
+    resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
 
 
 @pytest.mark.parametrize("make, message", [
@@ -226,7 +306,17 @@ def cap_memory():
     (lambda: START + "".join(f"{stamp(1)},1,process,{i},1\n" for i in range(250001)),
      "more than 250000 processes"),
     (lambda: START + "".join(f",1,s{i},,1\n" for i in range(100)), "more than 64 scopes"),
-    (lambda: "# countertop,1\n" + "# key,value\n" * 20001, "more than 20000 lines of this kind"),
+    (lambda: f"{START}{ROW},1\n" + "x" * (5 << 20) + "\n", "saved.csv:4: the line is longer than"),
+    (lambda: START + "," * 40000 + "1\n", "more than 32768 fields"),
+    (lambda: lines_of("# key,value\n", 20001), "more than 20000 lines of this kind"),
+    (lambda: lines_of("# const,c{},1\n", 20001), ":20002: there are more than 20000 lines"),
+    (lambda: lines_of("# skipped,c{},why\n", 20001), ":20002: there are more than 20000 lines"),
+    (lambda: lines_of(f"# mark,{stamp(0)},{{}}\n", 100001), "more than 100000 lines of this kind"),
+    (lambda: lines_of("# entity,fs,/,k{},v\n", 65), "more than 64 lines of this kind"),
+    (lambda: repeated("# entity,fs,/{0},k,\n# entity,fs,/{0},k,{1}\n", 70),
+     "the # lines hold more than"),
+    (lambda: repeated(f"{stamp(1)},1,fs,{{0}}{{1}},1\n", 140), "the entities' ids hold more than"),
+    (lambda: b"\x28\xb5\x2f\xfd\x00\x90\x01\x00\x00", "its zstd window is larger than 128 MiB"),
     (lambda: "time,dt_ns,scope,id," + ",".join(f"c{i}" for i in range(16000)) + "\n" + "".join(
         f"{stamp(1)},1,cpu,{i}{',' * 16000}\n" for i in range(600)), "one interval has more than"),
     (lambda: zstandard.compress(START.encode() + (b"#" + b" " * 9999 + b"\n") * 12000),

@@ -53,6 +53,16 @@ def test_samples_can_stand_for_a_bucket_elsewhere(bucket):
     assert sql.count("'s3a://b/p/date=*/host=*/") == 2 and str(bucket) not in sql
 
 
+def test_files_of_one_layout_that_an_engine_would_misread_are_named(bucket):
+    folder = next(bucket.glob("*/host=a/*"))
+    for i in range(30):  # so many that both kinds are among the samples
+        cells = [("cycles", 4), ("instructions", 2)][::(-1) ** i]
+        path = write_recording(folder / f"{i}.csv", [{"t": 2 + i, **dict(cells)}])
+        path.write_text(path.read_text().replace(",", ";"))
+    said = postprocess("--emit-sql", "duckdb", bucket, status=1).stderr
+    assert "was saved again by another program" in said and "would mix them up" in said
+
+
 @pytest.mark.parametrize("arguments, status, words", [
     ("--emit-sql oracle bucket", 2, "duckdb or spark"),
     ("--emit-sql duckdb", 2, "needs a bucket"),

@@ -21,7 +21,7 @@ def convert(path, target, folder, profile, *options):
 def opened(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libreoffice")
     path = write_intervals(folder / "run.csv", random_intervals(30, holes=0.1),
-                           metadata=["const,factor,1.5", 'entity,cpu,cpu0,note,"a, b"'])
+                           metadata=["const,factor,1.5", 'entity,cpu,cpu0,note,"a, b; c"'])
     metrics = METRICS + "[scaled]\nformula = bytes * factor\n"
     workbook = convert(path, "xlsx", folder / "workbook", folder / "profile",
                        f"--infilter={FILTER}:44,34,76")
@@ -32,5 +32,13 @@ def opened(tmp_path_factory):
 def test_a_trip_through_libreoffice_changes_no_output(tmp_path, opened, form):
     workbook, profile, metrics, files = opened
     saved = convert(workbook, f"csv:{FILTER}:{SAVED_AS[form]}", tmp_path / "saved", profile)
+    results = Results(tmp_path, saved, metrics=metrics)
+    assert results.files == files and "warning" not in results.stderr
+
+
+def test_so_does_one_that_took_semicolons_for_the_separator(tmp_path, opened):
+    workbook, profile, metrics, files = opened
+    saved = convert(workbook.parent.with_name("run.csv"), f"csv:{FILTER}:59,34,76,1,,1031,true",
+                    tmp_path / "saved", profile, f"--infilter={FILTER}:59,34,76,1,,1031")
     results = Results(tmp_path, saved, metrics=metrics)
     assert results.files == files and "warning" not in results.stderr

@@ -11,6 +11,7 @@
 enum { LONGEST_NUMBER = 96, ENOUGH_DIGITS = 12 };
 
 #define DIGITS "0123456789"
+#define SAVE_UNGROUPED "Save the file again with no separator between thousands"
 
 static bool means_empty(const char *text) {
     static const char *const words[] = {"", "nan", "na", "n/a", "#n/a", "<na>", "null", "none"};
@@ -59,13 +60,15 @@ static bool read_with(const char *at, char decimal_mark, double *value, bool *ro
     return !*end && isfinite(*value);
 }
 
-/* For 1.234 and 1,234, which can be read both ways. 0 if nothing says which. */
-static char likely_decimal_mark(const struct number_style *style, char mark) {
-    if (style->decimal_mark)
-        return style->decimal_mark;
-    if (mark == (style->separator == ';' ? ',' : '.'))
-        return mark;
-    return '\0';
+static bool settle_mark(struct number_style *style, char mark, const char *text,
+                        struct error *err) {
+    if (!style->decimal_mark && style->guessed_mark == other_mark(mark)) {
+        error_set(err, NULL, "\"%s\" shows that earlier numbers like 1%c234 may be no fractions",
+                  text, style->guessed_mark);
+        return error_fix(err, SAVE_UNGROUPED);
+    }
+    style->decimal_mark = mark;
+    return true;
 }
 
 static bool read_marked(const char *text, char mark, struct number_style *style, double *value,
@@ -77,12 +80,16 @@ static bool read_marked(const char *text, char mark, struct number_style *style,
     if (!as_decimal && !as_group)
         return error_set(err, NULL, "\"%s\" is not a number", text);
     if (as_decimal != as_group) {
-        style->decimal_mark = (char)(as_decimal ? mark : other_mark(mark));
-    } else if (strpbrk(text, "eE") || likely_decimal_mark(style, mark) == mark) {
+        if (!settle_mark(style, (char)(as_decimal ? mark : other_mark(mark)), text, err))
+            return false;
+    } else if (strpbrk(text, "eE") || style->decimal_mark == mark) {
+        as_group = false;
+    } else if (!style->decimal_mark && mark == (style->separator == ';' ? ',' : '.')) {
+        style->guessed_mark = mark; /* the one that goes with this separator */
         as_group = false;
     } else if (!style->decimal_mark) {
         error_set(err, NULL, "\"%s\" may be %.15g or %.15g", text, *value, grouped);
-        return error_fix(err, "Save the file again with no separator between thousands");
+        return error_fix(err, SAVE_UNGROUPED);
     }
     if (as_group) {
         *value = grouped;

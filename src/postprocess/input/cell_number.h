@@ -7,6 +7,7 @@
 struct number_style {
     char separator;    /* between the file's fields */
     char decimal_mark; /* '.' or ',', once a cell has left no doubt */
+    char guessed_mark; /* what was taken for it before that, or 0 */
     bool rounded;      /* the last cell had fewer digits than its size needs, as 1.23E+11 has */
 };
 

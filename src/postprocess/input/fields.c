@@ -52,6 +52,24 @@ bool fields_split(struct fields *self, const char *line, char separator, struct 
     return (status == CSV_SUCCESS && !self->text.failed) || error_no_memory(err);
 }
 
+bool fields_unwrap(struct fields *self, char *line, char wrapper, struct error *err) {
+    if (!fields_split(self, line, wrapper, err))
+        return false;
+    line = stpcpy(line, fields_raw(self, 0));
+    for (size_t i = 1; i < self->used; i++) {
+        *line++ = wrapper;
+        line = stpcpy(line, fields_raw(self, i));
+    }
+    return true;
+}
+
+bool fields_split_saved(struct fields *self, char *line, char separator, struct error *err) {
+    return fields_split(self, line, separator, err) &&
+           (line[0] != '"' || self->used > 1 ||
+            (fields_unwrap(self, line, separator, err) &&
+             fields_split(self, line, separator, err)));
+}
+
 char *fields_raw(const struct fields *self, size_t index) {
     return self->text.data +
            (index < self->count ? self->starts.items[index] : self->text.length - 1);

@@ -10,10 +10,21 @@
 #include "postprocess/input/cell_time.h"
 #include "recording/writer.h"
 
+enum {
+    MOST_REMARKS = 20000,
+    MOST_MARKS = 100000,
+    MOST_ATTRIBUTES = 64,
+    MOST_METADATA_BYTES = 64 << 20
+};
+
 #define SEPARATORS ",;\t|"
 #define BEFORE_HASH " \""
 
-bool is_metadata(const char *line) { return line[strspn(line, BEFORE_HASH)] == '#'; }
+/* A row may start with a spreadsheet's word for an empty cell. */
+bool is_metadata(const char *line) {
+    line += strspn(line, BEFORE_HASH);
+    return *line == '#' && !text_starts_with(line, "#N/A");
+}
 
 static const char *key_of(const char *line) {
     return skip_blanks(line + strspn(line, BEFORE_HASH) + 1);
@@ -40,7 +51,12 @@ static const char *word(const struct metadata *self, size_t index) {
 
 static bool number(const struct metadata *self, size_t index, double *out, struct error *err) {
     struct number_style style = {.separator = self->padding};
-    return cell_number(value(self, index), &style, out, err);
+    return cell_number(value(self, index), &style, out, err) &&
+           (!style.rounded ||
+            recording_add_doubt(self->recording,
+                                "%s: %s in the # lines seems to have been rounded by a spreadsheet",
+                                self->file, value(self, index)) ||
+            error_no_memory(err));
 }
 
 /* Joins the fields from `index` on, as text with a comma in it loses its quotes easily. */
@@ -110,9 +126,10 @@ static bool take_entity(struct metadata *self, struct error *err) {
     if (entity == NOT_FOUND)
         return false;
     pair_list *attributes = &self->recording->entities.items[entity].attributes;
-    return (pair_list_find(attributes, value(self, 3)) ||
-            keep(self, attributes->count, MOST_ATTRIBUTES, err)) &&
-           (pair_list_set(attributes, value(self, 3), rest(self, 4)) || error_no_memory(err));
+    const char *before = pair_list_find(attributes, value(self, 3)), *text = rest(self, 4);
+    return ((before && strlen(text) <= strlen(before)) ||
+            keep(self, before ? 0 : attributes->count, MOST_ATTRIBUTES, err)) &&
+           (pair_list_set(attributes, value(self, 3), text) || error_no_memory(err));
 }
 
 static bool take_mark(struct metadata *self, struct error *err) {
@@ -150,6 +167,11 @@ static bool take_fact(struct metadata *self, const char *key, struct error *err)
     return added || error_no_memory(err);
 }
 
+void metadata_strip_padding(const struct metadata *self, char *line) {
+    for (size_t length = strlen(line); length > 0 && line[length - 1] == self->padding;)
+        line[--length] = '\0';
+}
+
 /* The line's own separator is the first after its key. If that is inside the quotes that open the
  * line, a spreadsheet took the whole line for one cell. */
 static bool split(struct metadata *self, char *line, struct error *err) {
@@ -157,13 +179,11 @@ static bool split(struct metadata *self, char *line, struct error *err) {
     size_t length = strlen(line);
     if (is_version_line(line) && strchr(SEPARATORS, line[length - 1]))
         self->padding = line[length - 1];
-    while (self->padding && line[length - 1] == self->padding)
-        line[--length] = '\0';
+    metadata_strip_padding(self, line);
     const char *key = key_of(line);
     if (line[0] == '"' && key[strcspn(key, SEPARATORS "\"")] != '"') {
-        if (!fields_split(&self->fields, line, (char)(self->padding ?: ','), err))
+        if (!fields_unwrap(&self->fields, line, (char)(self->padding ?: ','), err))
             return false;
-        memcpy(line, fields_raw(&self->fields, 0), strlen(fields_raw(&self->fields, 0)) + 1);
         key = key_of(line);
     }
     const char *separator = strpbrk(key, SEPARATORS) ?: ",";

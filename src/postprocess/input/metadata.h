@@ -4,15 +4,9 @@
 #include "postprocess/input/fields.h"
 #include "postprocess/input/recording.h"
 
-enum {
-    MOST_REMARKS = 20000,
-    MOST_MARKS = 100000,
-    MOST_ATTRIBUTES = 64,
-    MOST_METADATA_BYTES = 64 << 20
-};
-
-/* Start with `recording` set, and `declared` from recording_init. */
+/* Start with the first two set, and `declared` from recording_init. */
 struct metadata {
+    const char *file;
     struct recording *recording;
     struct recording declared; /* holds the `column` lines, as the table may lack some of them */
     bool has_version, in_table, has_end;
@@ -24,6 +18,7 @@ struct metadata {
 bool is_metadata(const char *line);
 bool is_version_line(const char *line);
 bool is_end_line(const char *line);
+void metadata_strip_padding(const struct metadata *self, char *line);
 /* Changes the line. The caller fills in the error's place. */
 bool metadata_take(struct metadata *self, char *line, struct error *err);
 void metadata_free(struct metadata *self);

@@ -85,14 +85,23 @@ static bool name_what_was_lost(struct native *self, struct error *err) {
            name_lost_columns(self, err);
 }
 
-static bool take_heading(struct native *self, const char *line, struct error *err) {
+/* A spreadsheet that expected semicolons pads every line with them if one line holds any. */
+static char *without_foreign_padding(const struct native *self, char *line) {
+    if (self->metadata.padding != self->heading.separator)
+        metadata_strip_padding(&self->metadata, line);
+    return line;
+}
+
+static bool take_heading(struct native *self, char *line, struct error *err) {
     struct fields *fields = &self->saved.fields;
     self->metadata.in_table = true;
-    if (!fields_split(fields, line, self->heading.separator, err) ||
+    if (!fields_split_saved(fields, without_foreign_padding(self, line), self->heading.separator,
+                            err) ||
         !heading_take(&self->heading, fields, &self->metadata.declared, self->recording, err))
         return blame_line(self, stream_line_number(self->stream), err);
     self->unfinished.column_count = self->recording->columns.count;
     self->last_time_ns = self->recording->start_ns;
+    self->recording->was_saved_again = !self->heading.is_plain || self->metadata.padding;
     return name_what_was_lost(self, err);
 }
 
@@ -140,7 +149,7 @@ static void *native_open(struct stream *stream, struct recording *recording, str
     *self = (struct native){
         .stream = stream,
         .recording = recording,
-        .metadata.recording = recording,
+        .metadata = {.file = stream_name(stream), .recording = recording},
         .saved = {.heading = &self->heading, .recording = recording, .file = stream_name(stream)},
         .read_size = FIRST_READ,
     };
@@ -219,7 +228,8 @@ static bool take_line(struct native *self, struct batch *batch, size_t index, st
         return metadata_take(&self->metadata, line->text, err);
     size_t line_number = stream_line_number(self->stream) + index + 1;
     line->row.time_ns = self->last_time_ns;
-    return saved_row_parse(&self->saved, line->text, line_number, &line->row, cells, err) &&
+    return saved_row_parse(&self->saved, without_foreign_padding(self, line->text), line_number,
+                           &line->row, cells, err) &&
            (!line->row.scope || add_row(self, batch, &line->row, cells, err));
 }
 
@@ -260,10 +270,10 @@ static bool read_lines(struct native *self, struct batch *batch, struct error *e
         line->length = (size_t)(line_end - line->text);
         if (line->length > 0 && line_end[-1] == '\r')
             line->length--;
-        if (line->length > LONGEST_LINE)
-            return error_at(err, stream_name(self->stream),
-                            stream_line_number(self->stream) + self->lines.count, 0,
-                            "the line is longer than %d bytes", LONGEST_LINE);
+        if (line->length > LONGEST_LINE) { /* the stream refuses it once it is the first */
+            self->lines.count--;
+            break;
+        }
     }
     if (self->lines.count == 0) {
         take_last_line(self, text, length);
@@ -319,7 +329,7 @@ static bool native_read(void *state, struct batch *batch, struct error *err) {
         if (!read_lines(self, batch, err))
             return false;
         if (self->ended)
-            return drop_torn_tail(self, batch, err);
+            return drop_torn_tail(self, batch, err) && saved_rows_finish(&self->saved, err);
         if (stream_is_followed(self->stream) && last_interval_is_committed(self, batch))
             return true;
     }

@@ -1,9 +1,9 @@
 #include "postprocess/input/reader.h"
 
-#include <string.h>
-
 #include "base/text.h"
 #include "recording/sched_format.h"
+
+#define CUT_SHORT "its compressed data ends too early, as after a copy that was broken off"
 
 /* The first that recognises a file reads it. */
 static const struct input_format *const formats[] = {
@@ -15,6 +15,8 @@ static const struct input_format *const formats[] = {
 static bool refuse(const struct stream *stream, const char *start, size_t length,
                    struct error *err) {
     const char *name = stream_name(stream);
+    if (stream_was_cut(stream))
+        return error_set(err, name, CUT_SHORT);
     if (length == 0)
         return error_set(err, name, "it is empty");
     error_set(err, name, "this is not a recording, nor the output of perf stat or PerfSpect");
@@ -55,7 +57,10 @@ bool reader_open(struct reader *self, struct stream *stream, struct error *err) 
 
 bool reader_next(struct reader *self, struct error *err) {
     batch_clear(&self->batch);
-    return self->format->read(self->state, &self->batch, err);
+    return self->format->read(self->state, &self->batch, err) &&
+           (!stream_was_cut(self->stream) ||
+            recording_add_doubt(&self->recording, "%s: " CUT_SHORT, stream_name(self->stream)) ||
+            error_no_memory(err));
 }
 
 void reader_close(struct reader *self) {

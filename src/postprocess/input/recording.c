@@ -1,10 +1,12 @@
 #include "postprocess/input/recording.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
+
+#include "base/text.h"
 
 enum { MOST_DOUBTS = 50 };
 
@@ -57,8 +59,10 @@ void pair_list_free(pair_list *list) {
 }
 
 bool recording_init(struct recording *self) {
-    *self = (struct recording){
-        .start_ns = TIME_UNKNOWN, .interval_ns = TIME_UNKNOWN, .column_names.ignore_case = true};
+    *self = (struct recording){.start_ns = TIME_UNKNOWN,
+                               .interval_ns = TIME_UNKNOWN,
+                               .column_names.ignore_case = true,
+                               .constant_names.ignore_case = true};
     struct error unused;
     return recording_entity(self, SCOPE_SYSTEM, "", &unused) != NOT_FOUND;
 }
@@ -66,9 +70,8 @@ bool recording_init(struct recording *self) {
 void recording_free(struct recording *self) {
     free(self->columns.items);
     names_free(&self->column_names);
-    ARRAY_EACH (constant, &self->constants)
-        free(constant->name);
     free(self->constants.items);
+    names_free(&self->constant_names);
     pair_list_free(&self->facts);
     for (size_t i = 0; i < self->scope_names.list.count; i++) {
         names_free(&self->scopes[i].ids);
@@ -84,6 +87,7 @@ void recording_free(struct recording *self) {
     pair_list_free(&self->skipped);
     string_list_free(&self->doubts);
     names_free(&self->texts);
+    names_free(&self->remark_hashes);
     *self = (struct recording){0};
 }
 
@@ -114,28 +118,20 @@ bool recording_add_column(struct recording *self, const struct column *column, s
     return true;
 }
 
-static struct constant *constant_named(const struct recording *self, const char *name) {
-    ARRAY_EACH (constant, &self->constants)
-        if (strcasecmp(constant->name, name) == 0)
-            return constant;
-    return NULL;
-}
-
 const struct constant *recording_constant(const struct recording *self, const char *name) {
-    return constant_named(self, name);
+    size_t number = names_find(&self->constant_names, name);
+    return number == NOT_FOUND ? NULL : &self->constants.items[number];
 }
 
 bool recording_set_constant(struct recording *self, const char *name, double value) {
-    struct constant *constant = constant_named(self, name);
-    if (!constant) {
-        char *copy = strdup(name);
-        if (!copy || !(constant = ARRAY_PUSH(&self->constants))) {
-            free(copy);
-            return false;
-        }
-        constant->name = copy;
-    }
-    constant->value = value;
+    size_t number = ARRAY_RESERVE(&self->constants, self->constants.count + 1)
+                        ? names_add(&self->constant_names, name)
+                        : NOT_FOUND;
+    if (number == NOT_FOUND)
+        return false;
+    self->constants.count = self->constant_names.list.count;
+    self->constants.items[number] =
+        (struct constant){.name = self->constant_names.list.items[number], .value = value};
     return true;
 }
 
@@ -151,7 +147,7 @@ bool recording_add_fact_as(struct recording *self, const char *key, const char *
 void recording_drop_fact(struct recording *self, const char *key) {
     size_t kept = 0;
     ARRAY_EACH (fact, &self->facts) {
-        if (strcmp(fact->key, key) == 0)
+        if (text_equals_any_case(fact->key, key))
             pair_free(fact);
         else
             self->facts.items[kept++] = *fact;
@@ -160,10 +156,24 @@ void recording_drop_fact(struct recording *self, const char *key) {
 }
 
 const char *recording_fact(const struct recording *self, const char *key) {
-    return pair_list_find(&self->facts, key);
+    ARRAY_EACH (fact, &self->facts)
+        if (text_equals_any_case(fact->key, key))
+            return fact->value;
+    return NULL;
 }
 
-bool recording_add_mark(struct recording *self, int64_t time_ns, const char *text) {
+/* False for lack of memory. */
+static bool notice_remark(struct recording *self, const void *head, size_t head_size,
+                          const char *text, bool *is_new) {
+    char key[sizeof "0123456789abcdef"];
+    snprintf(key, sizeof key, "%016" PRIx64,
+             hash_bytes(hash_bytes(HASH_START, head, head_size), text, strlen(text)));
+    size_t count = self->remark_hashes.list.count, number = names_add(&self->remark_hashes, key);
+    *is_new = number == count;
+    return number != NOT_FOUND;
+}
+
+static bool insert_mark(struct recording *self, int64_t time_ns, const char *text) {
     size_t place = 0;
     for (size_t end = self->marks.count; place < end;) {
         size_t middle = (place + end) / 2;
@@ -172,9 +182,6 @@ bool recording_add_mark(struct recording *self, int64_t time_ns, const char *tex
         else
             place = middle + 1;
     }
-    for (size_t i = place; i > 0 && self->marks.items[i - 1].time_ns == time_ns; i--)
-        if (strcmp(self->marks.items[i - 1].text, text) == 0)
-            return true;
     char *copy = strdup(text);
     if (!copy || !ARRAY_PUSH(&self->marks)) {
         free(copy);
@@ -186,11 +193,16 @@ bool recording_add_mark(struct recording *self, int64_t time_ns, const char *tex
     return true;
 }
 
+bool recording_add_mark(struct recording *self, int64_t time_ns, const char *text) {
+    bool is_new;
+    return notice_remark(self, &time_ns, sizeof time_ns, text, &is_new) &&
+           (!is_new || insert_mark(self, time_ns, text));
+}
+
 bool recording_add_skipped(struct recording *self, const char *name, const char *reason) {
-    ARRAY_EACH (pair, &self->skipped)
-        if (strcmp(pair->key, name) == 0 && strcmp(pair->value, reason) == 0)
-            return true;
-    return pair_list_add(&self->skipped, name, reason, NULL);
+    bool is_new;
+    return notice_remark(self, name, strlen(name) + 1, reason, &is_new) &&
+           (!is_new || pair_list_add(&self->skipped, name, reason, NULL));
 }
 
 bool recording_add_doubt(struct recording *self, const char *format, ...) {
@@ -211,6 +223,8 @@ static bool add_entity(struct recording *self, const char *scope_name, const cha
                   MOST_ENTITIES);
         return error_fix(err, "Read fewer segments at a time");
     }
+    if ((self->id_bytes += strlen(id)) > MOST_ID_BYTES)
+        return error_set(err, NULL, "the entities' ids hold more than %d bytes", MOST_ID_BYTES);
     if (self->scope_names.list.count == MOST_SCOPES &&
         names_find(&self->scope_names, scope_name) == NOT_FOUND)
         return error_set(err, NULL, "there are more than %d scopes", MOST_SCOPES);

@@ -9,9 +9,11 @@
 /* For a time or a length of time that the input did not give. */
 #define TIME_UNKNOWN INT64_MIN
 #define LONGEST_INTERVAL_NS 1e17 /* three years */
+#define UPTIME_COLUMN "uptime_ns"
 
 enum {
     MOST_COLUMNS = 16384,
+    MOST_ID_BYTES = 128 << 20, /* of all entities together */
     MOST_SCOPES = 64,
     MOST_ENTITIES = 250000,
     SYSTEM_SCOPE = 0, /* every recording has this scope and this entity, with rows or not */
@@ -47,15 +49,17 @@ struct scope {
 };
 
 struct recording {
-    const char *format;  /* the input format's name */
-    bool imported;       /* from another tool: names and units are that tool's */
-    bool kinds_lost;     /* nothing says which columns are gauges */
-    int64_t start_ns;    /* or TIME_UNKNOWN */
-    int64_t interval_ns; /* the nominal length, or TIME_UNKNOWN */
+    const char *format;   /* the input format's name */
+    bool imported;        /* from another tool: names and units are that tool's */
+    bool kinds_lost;      /* nothing says which columns are gauges */
+    bool was_saved_again; /* by another program, which changed its separators or columns */
+    int64_t start_ns;     /* or TIME_UNKNOWN */
+    int64_t interval_ns;  /* the nominal length, or TIME_UNKNOWN */
 
     ARRAY_OF(struct column) columns; /* `unit` is never NULL */
     struct names column_names;       /* numbered as `columns` is; ignores case */
     ARRAY_OF(struct constant) constants;
+    struct names constant_names; /* likewise */
     pair_list facts; /* other header lines in order, a line's values joined by ",": host, cpu_id */
 
     /* These grow while rows are read, so keep indices into them and no pointers. */
@@ -66,6 +70,8 @@ struct recording {
     pair_list skipped;           /* name and reason */
     string_list doubts; /* about the data, such as a dropped tail; the pipeline prints them */
     struct names texts; /* holds units and groups */
+    struct names remark_hashes; /* of the marks and the skipped names, to find a repeat */
+    size_t id_bytes;
 };
 
 bool recording_init(struct recording *self);
@@ -79,7 +85,8 @@ bool recording_add_fact(struct recording *self, const char *key, const char *val
 bool recording_add_fact_as(struct recording *self, const char *key, const char *value,
                            const char *csv);
 void recording_drop_fact(struct recording *self, const char *key);
-const char *recording_fact(const struct recording *self, const char *key); /* the first, or NULL */
+/* The first with this key, in any case; or NULL. */
+const char *recording_fact(const struct recording *self, const char *key);
 /* These three ignore a repeat. */
 bool recording_add_mark(struct recording *self, int64_t time_ns, const char *text);
 bool recording_add_skipped(struct recording *self, const char *name, const char *reason);

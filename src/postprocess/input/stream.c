@@ -148,6 +148,9 @@ void stream_close(struct stream *self) {
 
 const char *stream_name(const struct stream *self) { return self->name; }
 bool stream_is_followed(const struct stream *self) { return self->file.followed; }
+bool stream_was_cut(const struct stream *self) {
+    return self->ended && unpacker_was_cut(self->unpacker);
+}
 uint64_t stream_bytes_read(const struct stream *self) { return unpacker_position(self->unpacker); }
 size_t stream_line_number(const struct stream *self) { return self->line_number; }
 bool stream_line_was_cut(const struct stream *self) { return self->line_was_cut; }

@@ -17,6 +17,7 @@ struct stream *stream_open_span(int fd, uint64_t offset, uint64_t size, const ch
 void stream_close(struct stream *self); /* takes NULL */
 const char *stream_name(const struct stream *self);
 bool stream_is_followed(const struct stream *self);
+bool stream_was_cut(const struct stream *self);        /* its compressed data has ended too early */
 uint64_t stream_bytes_read(const struct stream *self); /* of the file as it is stored */
 
 /* The next line, which the caller may change, without its LF or CRLF and valid until the next call.

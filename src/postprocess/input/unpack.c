@@ -8,15 +8,21 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "postprocess/interrupt.h"
 
 enum { MAGIC_BYTES = 4, FOLLOW_PAUSE_MS = 50, GZIP_WINDOW_BITS = 16 + MAX_WBITS };
+/* A file may unpack to FREE_UNPACKED_BYTES and MOST_UNPACKED_RATIO times its own size. */
+enum { FREE_UNPACKED_BYTES = 64 << 20, MOST_UNPACKED_RATIO = 1000 };
+
+#define UNPACK_IT_YOURSELF "If you trust it, unpack it yourself first"
 
 struct unpacker {
     struct packed_file file;
     uint64_t position, unpacked;
     bool ended;
+    bool in_frame; /* a zstd frame or a gzip member has begun, and not ended */
     ZSTD_DStream *zstd;
     bool gzipped;
     z_stream gzip;
@@ -26,8 +32,9 @@ struct unpacker {
 
 static bool wait_for_growth(const struct unpacker *self, struct error *err) {
     struct stat status;
+    /* A segment may have got its last lines and been removed since the last read. */
     if (fstat(self->file.fd, &status) == 0 &&
-        (status.st_nlink == 0 || (uint64_t)status.st_size < self->position))
+        (uint64_t)status.st_size < self->position + (status.st_nlink == 0))
         return error_set(err, self->file.name, "it was removed or cut while it was being followed");
     poll(NULL, 0, FOLLOW_PAUSE_MS);
     return true;
@@ -87,8 +94,14 @@ static bool unpack_zstd(struct unpacker *self, char *out, size_t size, size_t *l
     ZSTD_inBuffer from = {.src = self->stored, .size = self->held, .pos = self->taken};
     ZSTD_outBuffer to = {.dst = out, .size = size};
     size_t result = ZSTD_decompressStream(self->zstd, &to, &from);
+    if (from.pos > self->taken || to.pos > 0)
+        self->in_frame = result != 0;
     self->taken = from.pos;
     *length = to.pos;
+    if (ZSTD_getErrorCode(result) == ZSTD_error_frameParameter_windowTooLarge) {
+        error_set(err, self->file.name, "its zstd window is larger than 128 MiB");
+        return error_fix(err, UNPACK_IT_YOURSELF ", with zstd -d --long=31");
+    }
     return !ZSTD_isError(result) ||
            error_set(err, self->file.name, "cannot undo its zstd compression: %s",
                      ZSTD_getErrorName(result));
@@ -104,6 +117,8 @@ static bool unpack_gzip(struct unpacker *self, char *out, size_t size, size_t *l
     int result = inflate(gzip, Z_NO_FLUSH);
     self->taken = self->held - gzip->avail_in;
     *length = size - gzip->avail_out;
+    if (result != Z_BUF_ERROR)
+        self->in_frame = result != Z_STREAM_END;
     if (result == Z_STREAM_END) /* another member may follow */
         result = inflateReset(gzip);
     return result == Z_OK || result == Z_BUF_ERROR ||
@@ -129,7 +144,7 @@ static bool read_compressed(struct unpacker *self, char *out, size_t size, size_
         return true;
     error_set(err, self->file.name, "it unpacks to more than %d times its size",
               MOST_UNPACKED_RATIO);
-    return error_fix(err, "If you trust it, unpack it yourself first");
+    return error_fix(err, UNPACK_IT_YOURSELF);
 }
 
 bool unpacker_read(struct unpacker *self, char *out, size_t size, size_t *length,
@@ -141,6 +156,8 @@ bool unpacker_read(struct unpacker *self, char *out, size_t size, size_t *length
     self->taken += *length;
     return *length > 0 || self->ended || read_stored(self, out, size, length, err);
 }
+
+bool unpacker_was_cut(const struct unpacker *self) { return self->ended && self->in_frame; }
 
 uint64_t unpacker_position(const struct unpacker *self) {
     return self->position - (self->held - self->taken);

@@ -3,9 +3,6 @@
 
 #include "base/error.h"
 
-/* A file may unpack to FREE_UNPACKED_BYTES and MOST_UNPACKED_RATIO times its own size. */
-enum { FREE_UNPACKED_BYTES = 64 << 20, MOST_UNPACKED_RATIO = 1000 };
-
 struct packed_file {
     const char *name;
     int fd;
@@ -20,5 +17,6 @@ struct unpacker *unpacker_open(const struct packed_file *file, struct error *err
 /* Gives 1 to `size` bytes, or 0 at the end. A compressed file that was cut ends early. */
 bool unpacker_read(struct unpacker *self, char *out, size_t size, size_t *length,
                    struct error *err);
+bool unpacker_was_cut(const struct unpacker *self);
 uint64_t unpacker_position(const struct unpacker *self); /* stored bytes used so far */
 void unpacker_close(struct unpacker *self);              /* takes NULL; leaves the file open */

@@ -16,8 +16,8 @@ struct cursor {
 
     struct column_origin *origins; /* by merged column */
     bool has_merged_layout;
-    ARRAY_OF(size_t)
-    entities; /* the merged index of each of the file's, plus one; 0 until it is needed */
+    /* The merged index of each of the file's entities, plus one; 0 until it is needed. */
+    ARRAY_OF(size_t) entities;
 };
 
 struct cursor *cursor_open(const struct files *files, const struct part *part, struct error *err);

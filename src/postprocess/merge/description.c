@@ -67,6 +67,7 @@ bool description_add_header(struct recording *merged, const struct recording *pa
     if (!(merged->format ? take_later : take_first)(merged, part))
         return error_no_memory(err);
     merged->imported |= part->imported;
+    merged->was_saved_again |= part->was_saved_again;
     merged->kinds_lost |= part->kinds_lost;
     ARRAY_EACH (column, &part->columns)
         if (!add_column(merged, column, !merged->kinds_lost, file, err))

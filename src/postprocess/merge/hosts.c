@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "postprocess/output/file_name.h"
 #include "postprocess/progress.h"
+#include "recording/segment_name.h"
 
 struct survey {
     host_list *hosts;
@@ -53,6 +54,11 @@ static bool add_part(struct survey *self, const struct input_file *file,
     return true;
 }
 
+static bool is_finished_segment(const struct input_file *file) {
+    struct segment_name name;
+    return segment_name_parse(file->name, &name) && !segment_name_is_open(&name);
+}
+
 static bool look_at(struct survey *self, const struct files *files, const struct input_file *file,
                     struct error *err) {
     struct reader reader;
@@ -64,7 +70,10 @@ static bool look_at(struct survey *self, const struct files *files, const struct
     } else if (reader.is_companion) {
         done = true;
     } else if (file->was_found && reader.is_foreign) {
-        log_detail("%s is not a recording", file->name);
+        if (stream_was_cut(reader.stream) || is_finished_segment(file))
+            log_error_as_warning(err);
+        else
+            log_detail("%s is not a recording", file->name);
         self->foreign_count++;
         done = true;
     } else if (file->was_found && err->number == ENOENT) {

@@ -7,7 +7,7 @@
 struct moment moment_of(const struct recording *recording, const struct batch *batch,
                         const struct interval *interval) {
     size_t system = batch_system_row(batch, interval);
-    size_t column = names_find(&recording->column_names, "uptime_ns");
+    size_t column = names_find(&recording->column_names, UPTIME_COLUMN);
     struct moment moment = {
         .time_ns = interval->time_ns,
         .uptime_ns = TIME_UNKNOWN,

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "postprocess/output/pack.h"
 #include "recording/writer.h"
 
@@ -35,6 +36,7 @@ struct merged {
     int fd;
     struct packer *packer;
     struct buffer text;
+    const char *rounded_column; /* the first with an integer that a double may not hold */
 };
 
 static bool merged_wanted(const struct job *job) { return (void)job, merge_to != NULL; }
@@ -138,8 +140,12 @@ static void append_row(struct merged *self, const struct batch *batch, int64_t t
     csv_append_text(text, recording->scope_names.list.items[entity->scope]);
     buffer_append_char(text, ',');
     csv_append_text(text, entity->id);
-    for (size_t i = 0; i < batch->column_count; i++)
-        append_cell(text, batch_cells(batch, index)[i]);
+    const double *cells = batch_cells(batch, index);
+    for (size_t i = 0; i < batch->column_count; i++) {
+        append_cell(text, cells[i]);
+        if (fabs(cells[i]) >= 0x1p53 && !self->rounded_column)
+            self->rounded_column = recording->columns.items[i].name;
+    }
     buffer_append_char(text, '\n');
 }
 
@@ -193,6 +199,9 @@ static bool merged_finish(void *state, const struct results *results, struct err
         recording_append_metadata(text, "end", "", "merged", NULL);
     else
         recording_append_timed(text, "end", results->end_ns, "merged");
+    if (self->rounded_column)
+        log_warning("%s: integers from 2^53 up, as in the column %s, are exact to 15 digits only",
+                    self->path, self->rounded_column);
     /* Whoever compacts segments deletes them next, so this must be on the disk by then. */
     return flush(self, true, err) && (fsync(self->fd) == 0 || staging_refuse(self->path, "", err));
 }

@@ -28,11 +28,6 @@ static bool is_wanted(const struct learner *self, const struct metric *metric) {
     return self->patterns->count == 0;
 }
 
-static bool always(const struct job *job) {
-    (void)job;
-    return true;
-}
-
 static void *sample_open(struct run *run, struct error *err) {
     struct learner *self = run->job->context;
     ARRAY_EACH (metric, &run->metrics->list)
@@ -44,12 +39,29 @@ static void *sample_open(struct run *run, struct error *err) {
     return run;
 }
 
+/* The engines read all files of a layout by position, and in our own dialect. */
+static bool check_layout(const struct query *query, const struct run *run, struct error *err) {
+    const char *file = run->job->operands.items[0];
+    if (run->recording->was_saved_again)
+        log_warning("%s was saved again by another program, and an engine may not read it. "
+                    "Write it anew with --merge-to",
+                    file);
+    if (query_layout_fits(query, run->recording))
+        return true;
+    error_set(err, file,
+              "its columns are not those of other files of its layout, so an engine "
+              "would mix them up");
+    return error_fix(err, "Move the file that was changed out of the bucket");
+}
+
 static bool sample_finish(void *state, const struct results *results, struct error *err) {
     const struct run *run = state;
     struct learner *self = run->job->context;
     if (self->is_new && !query_add_layout(self->query, self->hash, run->recording))
         return error_no_memory(err);
     self->is_new = false;
+    if (!check_layout(self->query, run, err))
+        return false;
     for (size_t scope = 0; scope < results->scope_count; scope++) {
         const struct plan *plan = (const struct plan *)results->scopes[scope].metrics;
         for (size_t i = 0; i < plan->metrics.count; i++)
@@ -62,8 +74,7 @@ static bool sample_finish(void *state, const struct results *results, struct err
 
 static bool read_samples(struct learner *self, const struct samples *samples, struct job job,
                          struct error *err) {
-    static const struct output output = {
-        .wanted = always, .open = sample_open, .finish = sample_finish};
+    static const struct output output = {.open = sample_open, .finish = sample_finish};
     static const struct output *const outputs[] = {&output};
     job.outputs = outputs;
     job.output_count = COUNT_OF(outputs);

@@ -49,11 +49,23 @@ static char *quoted_name(const struct query *self, const char *prefix, const cha
     return quoted.data;
 }
 
+static uint64_t hash_columns(const struct recording *recording) {
+    uint64_t hash = HASH_START;
+    ARRAY_EACH (column, &recording->columns)
+        hash = hash_bytes(hash, column->name, strlen(column->name) + 1);
+    return hash;
+}
+
+bool query_layout_fits(const struct query *self, const struct recording *recording) {
+    return self->layouts.items[self->layouts.count - 1].columns_hash == hash_columns(recording);
+}
+
 bool query_add_layout(struct query *self, const char *hash, const struct recording *recording) {
     struct query_layout *layout = ARRAY_PUSH(&self->layouts);
     if (!layout || !(layout->hash = strdup(hash)))
         return false;
     layout->columns.ignore_case = true;
+    layout->columns_hash = hash_columns(recording);
     ARRAY_EACH (column, &recording->columns) {
         char *name = quoted_name(self, "", column->name);
         bool added = name && names_add(&layout->columns, name) != NOT_FOUND;

@@ -7,6 +7,7 @@
 struct query_layout {
     char *hash;
     struct names columns; /* quoted, in the files' order */
+    uint64_t columns_hash;
 };
 
 /* A column that a formula reads: a row's own, or a copy from the same interval's system row. */
@@ -40,7 +41,10 @@ struct query {
 void query_init(struct query *self, const struct dialect *dialect);
 void query_free(struct query *self);
 
-/* Functions that return bool fail only for lack of memory. */
+/* True if the recording has the columns of the newest layout, in their order. */
+bool query_layout_fits(const struct query *self, const struct recording *recording);
+
+/* The other functions that return bool fail only for lack of memory. */
 bool query_add_layout(struct query *self, const char *hash, const struct recording *recording);
 /* Notes that a formula reads the column, and gives its name in SQL; NULL for lack of memory. A NULL
  * column is the row's seconds. */
