@@ -23,6 +23,14 @@ void close_if_open(int *fd) {
     errno = saved;
 }
 
+void hold_standard_descriptors(void) {
+    int fd;
+    do
+        fd = open("/", O_PATH | O_CLOEXEC);
+    while (fd >= 0 && fd <= STDERR_FILENO);
+    close_if_open(&fd);
+}
+
 bool path_exists(int dir_fd, const char *path, ...) {
     char whole[PATH_MAX];
     FORMAT_PATH(whole, path);

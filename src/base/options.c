@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/options_help.h"
 #include "base/scan.h"
@@ -141,6 +142,7 @@ static bool take_all(struct parser *self) {
 bool options_parse(const struct command_line *command, int argc, char **argv, int *status) {
     struct parser parser = {.command = command, .next = argv + (argc > 0)};
     memset(&standard, 0, sizeof standard);
+    hold_standard_descriptors();
     log_set_program(command->program);
     if (!take_all(&parser)) {
         *status = options_refuse(&parser.err);

@@ -37,9 +37,9 @@ struct command_line {
     string_list *operands; /* NULL if the program takes none */
 };
 
-/* Also provides -v, -q, -V and -h, and names the program for the log. Returns false when the
- * program should exit with `*status`: after help or the version, or on wrong usage, which it shows.
- */
+/* The first step of each program. Also provides -v, -q, -V and -h, names the program for the log,
+ * and holds the standard descriptors. Returns false when the program should exit with `*status`:
+ * after help or the version, or on wrong usage, which it shows. */
 bool options_parse(const struct command_line *command, int argc, char **argv, int *status);
 /* Shows a usage error that was found after parsing, and returns STATUS_USAGE. */
 int options_refuse(const struct error *err);

@@ -97,6 +97,13 @@ def test_a_closed_pipe_is_an_error_and_no_crash():
     assert process.returncode == 1
 
 
+def test_no_file_takes_the_place_of_a_closed_standard_descriptor(output):
+    with stepped(output, *LIGHT, prefix=["sh", "-c", 'exec "$@" <&- >&- 2>&-', "sh"]) as recorder:
+        assert {os.readlink(f"/proc/{recorder.process.pid}/fd/{fd}") for fd in range(3)} == {"/"}
+    closed = run("sh", "-c", '"$@" >&-', "sh", COLLECT, *LIGHT, "-o", "-", status=1)
+    assert "standard output: cannot write" in closed.stderr
+
+
 def test_an_existing_output_is_kept_and_wrong_usage_leaves_it_alone(output):
     output.write_text("earlier")
     collect("--sources", "nothing", "-o", output, status=2)
