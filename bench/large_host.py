@@ -1,4 +1,4 @@
-"""What the perf source costs: beside perf stat, for each remote read, and with thousands of
+"""What the perf source costs: to start, for each remote read, and with thousands of
 counters. Software groups of 64 stand in for many CPUs. Run it as root, on an idle machine."""
 import contextlib
 import ctypes
@@ -41,29 +41,8 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # the kernel's id for a process's CPU clock
 
 
-def spread(values: Sequence[float], unit: str) -> str:
-    return f"{statistics.median(values):.1f} {unit} ({min(values):.1f} to {max(values):.1f})"
-
-
-def compare(title: str, unit: str, ours: Sequence[float], perf: Sequence[float],
-            target: int) -> None:
-    ratio = statistics.median(perf) / statistics.median(ours)
-    print(f"{title}: collect {spread(ours, unit)}, perf stat {spread(perf, unit)}; "
-          f"1/{ratio:.1f} against a target of 1/{target}")
-
-
-def tick_cost(folder: Path, windows: int = 4, seconds: int = 5) -> None:
-    with running(collect(folder / "tick.csv", "--cpu", "--events", ",".join(EVENTS))) as ours:
-        time.sleep(0.3)  # so that neither finds the CPUs woken by the other
-        with running([*PERF_STAT, "-I", "1000", "-o", str(folder / "tick.txt")]) as perf:
-            time.sleep(1.4)
-            clocks = [(cpu_seconds(ours.pid), cpu_seconds(perf.pid))]
-            for _ in range(windows):
-                time.sleep(seconds)
-                clocks.append((cpu_seconds(ours.pid), cpu_seconds(perf.pid)))
-    mine, theirs = ([(after[who] - before[who]) / seconds * 1e6
-                     for before, after in zip(clocks, clocks[1:])] for who in (0, 1))
-    compare(f"CPU per interval, 8 events on {len(CPUS)} CPUs", "us", mine, theirs, 5)
+def spread(values: Sequence[float]) -> str:
+    return f"{statistics.median(values):.1f} ms ({min(values):.1f} to {max(values):.1f})"
 
 
 def first_count(output: Path) -> float:
@@ -87,7 +66,8 @@ def start_cost(folder: Path, rounds: int = 15) -> None:
         ours.append((first_count(folder / "start.csv") - before) * 1e3)
         # perf starts its command as it starts to count. The command's own start is taken off.
         perf.append(until_date_runs(*PERF_STAT, "--") - until_date_runs())
-    compare("From exec to the first count", "ms", ours, perf, 3)
+    print(f"From exec to the first count: collect {spread(ours)}, perf stat {spread(perf)}; "
+          f"ratio {statistics.median(ours) / statistics.median(perf):.2f}, target 0.33")
 
 
 def open_group(cpu: int) -> list[int]:
@@ -184,7 +164,6 @@ def project(counter_us: float, local_us: float, remote_us: float) -> None:
 def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        tick_cost(folder)
         start_cost(folder)
         local_us, remote_us = read_costs()
         print("counters    start ms     tick us  us per counter   exit ms")

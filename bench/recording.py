@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import csv
 import ctypes
+import mmap
 import os
 import re
 import shutil
@@ -27,12 +28,20 @@ BUILD = Path(os.environ.get("COUNTERTOP_BUILD", PROJECT / "build"))
 WINDOW_SECONDS = 10
 EVENTS = ["cpu-clock", "task-clock", "page-faults", "context-switches", "cpu-migrations",
           "minor-faults", "major-faults", "alignment-faults"]
-OS_SOURCES = "cpu,interrupts,memory,pressure,net,protocols,softnet,disk,fs"
+# Each peer is matched by the sources that read the files that it reads.
+LIKE_SADC = "cpu,interrupts,memory,pressure,net,snmp,softnet,disk,fs"
+LIKE_EXPORTER = "cpu,interrupts,memory,pressure,net,protocols,disk,fs"
 EXPORTED = ["cpu", "stat", "meminfo", "vmstat", "loadavg", "diskstats", "netdev", "netstat",
             "pressure", "filesystem"]
-OURS_PERF, OURS_OS, OURS_ALL = "collect, 8 events by CPU", "collect, OS sources", "collect, default"
+# A count as our column, perf's event, sadf's field and node_exporter's series.
+SHARED_COUNTS = [
+    ("context_switches", "context-switches", "cswch/s", "node_context_switches_total"),
+    ("page_faults", "page-faults", " fault/s", "node_vmstat_pgfault"),
+    ("net_rx_bytes", "", "IFACE; lo;.*rxkB/s", 'node_network_receive_bytes_total{device="lo"}')]
+OURS_PERF, OURS_SADC = "collect, 8 events by CPU", "collect, sadc's sources"
+OURS_EXPORTER, OURS_ALL = "collect, the exporter's", "collect, default"
 PERF, SADC, EXPORTER, FLOOR = "perf stat", "sadc", "node_exporter", "floor of the default"
-TARGETS = [(OURS_PERF, PERF, 1 / 5), (OURS_OS, SADC, 1 / 4), (OURS_OS, EXPORTER, 1 / 12),
+TARGETS = [(OURS_PERF, PERF, 1 / 5), (OURS_SADC, SADC, 1 / 4), (OURS_EXPORTER, EXPORTER, 1 / 12),
            (OURS_ALL, FLOOR, 1.3), (OURS_ALL, SADC, 1 / 2)]
 
 
@@ -88,10 +97,11 @@ def commands(stack: contextlib.ExitStack, port: int) -> dict[str, list[str]]:
                "-e", ",".join(EVENTS)],
         OURS_PERF: collect("events.csv", "--sources", "perf", "--cpu", "-e", "eight.events"),
         SADC: [str(sadc), "-S", "XDISK,SNMP", "1", "100000", "sadc.out"],
-        OURS_OS: collect("os.csv", "--sources", OS_SOURCES),
+        OURS_SADC: collect("like_sadc.csv", "--sources", LIKE_SADC),
         EXPORTER: [exporter.decode().strip() + "/usr/bin/prometheus-node-exporter",
                    f"--web.listen-address=127.0.0.1:{port}", "--collector.disable-defaults",
                    "--web.disable-exporter-metrics", *(f"--collector.{name}" for name in EXPORTED)],
+        OURS_EXPORTER: collect("like_exporter.csv", "--sources", LIKE_EXPORTER),
         OURS_ALL: collect("default.csv"),
         FLOOR: floor_command(stack),
     }
@@ -104,32 +114,47 @@ def each_second(seconds: int, action: Callable[[], object]) -> None:
         time.sleep(max(0, begun + second - time.monotonic()))
 
 
-def our_total(path: str, column: str) -> int:
+def our_total(path: str, column: str, entity: str = "") -> int:
     rows = csv.DictReader(line for line in open(path) if not line.startswith("#"))
-    return sum(int(row[column]) for row in rows if row["scope"] == "system")
+    return sum(int(row[column]) for row in rows if row["id"] == entity)
+
+
+def sadc_total(field: str) -> int:
+    raw = subprocess.check_output(["sadf", "-r", "sadc.out", "--", "-w", "-B", "-n", "DEV"])
+    pairs = re.findall(field + r"; (\d+); (\d+)", raw.decode())
+    return sum(int(new) - int(old) for old, new in pairs)
+
+
+def make_bursts() -> None:
+    """Of context switches, page faults and loopback traffic."""
+    subprocess.run(["perf", "bench", "sched", "pipe", "-l", "200000"], check=True,
+                   stdout=subprocess.DEVNULL)
+    for _ in range(20):
+        with mmap.mmap(-1, 10_000 * mmap.PAGESIZE) as pages:
+            pages[::mmap.PAGESIZE] = bytes(10_000)
+    with socket.socket(type=socket.SOCK_DGRAM) as port:
+        port.bind(("127.0.0.1", 0))
+        for _ in range(2000):
+            port.sendto(bytes(50_000), port.getsockname())
 
 
 def check_agreement(scrape: Callable[[], str]) -> None:
-    """All must count the same burst of context switches, or their costs cannot be compared."""
-    def exported() -> float:
-        return float(scrape().split("\nnode_context_switches_total ")[1].split()[0])
-
-    before = exported()
-    subprocess.run(["perf", "bench", "sched", "pipe", "-l", "200000"], check=True,
-                   stdout=subprocess.DEVNULL)
+    """All must count the same bursts, or their costs cannot be compared."""
+    before = scrape()
+    make_bursts()
     time.sleep(2.1)
-    raw = subprocess.check_output(["sadf", "-r", "sadc.out", "--", "-w"], text=True)
-    counts = {
-        EXPORTER: exported() - before,
-        SADC: sum(int(new) - int(old) for old, new in re.findall(r"cswch/s; (\d+); (\d+)", raw)),
-        PERF: sum(int(row[2]) for row in csv.reader(open("perf.csv"))
-                  if "context-switches" in row),
-        OURS_PERF: our_total("events.csv", "context-switches"),
-        OURS_OS: our_total("os.csv", "context_switches"),
-        OURS_ALL: our_total("default.csv", "context_switches")}
-    if max(counts.values()) > 1.02 * min(counts.values()):
-        sys.exit(f"The recorders disagree, so the machine is not quiet enough: {counts}")
-    print(f"All counted the same {counts[PERF]:,} context switches, within 2%.")
+    after = scrape()
+    for column, event, field, series in SHARED_COUNTS:
+        old, new = (float(text.split(f"\n{series} ")[1].split()[0]) for text in (before, after))
+        counts = {EXPORTER: new - old, SADC: sadc_total(field)}
+        for path in ["like_sadc.csv", "like_exporter.csv", "default.csv"]:
+            counts[path] = our_total(path, column, "" if event else "lo")
+        if event:
+            counts[PERF] = sum(int(row[2]) for row in csv.reader(open("perf.csv")) if event in row)
+            counts[OURS_PERF] = our_total("events.csv", event)
+        if max(counts.values()) > 1.02 * min(counts.values()):
+            sys.exit(f"The recorders disagree on {column}. Is the machine quiet? {counts}")
+        print(f"All counted the same {counts[SADC]:,} {column}, within 2%.")
 
 
 def measure(windows: int) -> tuple[dict[str, list[float]], dict[str, float]]:
@@ -146,7 +171,7 @@ def measure(windows: int) -> tuple[dict[str, list[float]], dict[str, float]]:
         pids = {}
         for name, words in commands(stack, port).items():
             pids[name] = start(stack, words)
-            time.sleep(0.125)
+            time.sleep(0.11)
         begun = time.monotonic()
         time.sleep(1)
         check_agreement(scrape)
@@ -163,7 +188,7 @@ def measure(windows: int) -> tuple[dict[str, list[float]], dict[str, float]]:
 
 def print_ratio(label: str, ratio: float, target: float) -> None:
     verdict = "met" if ratio <= target else "MISSED"
-    print(f"  {label:<50}{ratio:6.3f}   target {target:.3f}, {verdict}")
+    print(f"  {label:<52}{ratio:6.3f}   target {target:.3f}, {verdict}")
 
 
 def main() -> None:
