@@ -25,6 +25,6 @@ run-fuzzers: $(addprefix run-fuzzer-,$(FUZZERS))
 run-fuzzer-%: $(BUILD)/fuzz_%
 	@mkdir -p $(BUILD)/corpus/$*
 	@$< $(FUZZ_FLAGS) -timeout=20 -close_fd_mask=3 -artifact_prefix=$(BUILD)/$*- $(BUILD)/corpus/$* \
-	    $(wildcard tests/fuzz/inputs/$* tests/fuzz/inputs/$(*:collect_%=%)) 2>$(BUILD)/$*.log || \
+	    tests/fuzz/inputs/$* 2>$(BUILD)/$*.log || \
 	    { tail -n 40 $(BUILD)/$*.log; exit 1; }
 	@echo "fuzz_$*: $$(grep '^Done' $(BUILD)/$*.log)"
