@@ -28,7 +28,8 @@ static bool parse_cid(const char *text, void *target, struct error *err) {
 }
 
 /* Takes a path as /proc/PID/cgroup shows it, or the folder itself. */
-static bool add_path(string_list *list, const char *text, struct error *err) {
+static bool add_path(const char *text, void *target, struct error *err) {
+    string_list *list = target;
     static const char *const mounts[] = {"/sys/fs/cgroup/unified/", "/sys/fs/cgroup/"};
     const char *at = text;
     for (size_t i = 0; i < COUNT_OF(mounts) && at == text; i++)
@@ -50,12 +51,7 @@ static bool add_path(string_list *list, const char *text, struct error *err) {
 }
 
 static bool parse_paths(const char *text, void *target, struct error *err) {
-    string_list given = {0};
-    bool done = parse_list(text, &given, err);
-    ARRAY_EACH (path, &given)
-        done = done && add_path(target, *path, err);
-    string_list_free(&given);
-    return done;
+    return parse_each(text, add_path, target, err);
 }
 
 static const struct option_spec specs[] = {

@@ -17,7 +17,8 @@ struct processes {
     struct process_tree *trees[]; /* NULL once a target has exited */
 };
 
-static bool add_pid(pid_list *list, const char *text, struct error *err) {
+static bool add_pid(const char *text, void *target, struct error *err) {
+    pid_list *list = target;
     uint64_t pid;
     if (!unsigned_parse(text, &pid) || pid == 0 || pid > INT32_MAX) {
         error_set(err, NULL, "\"%s\" is not a process id", text);
@@ -34,12 +35,7 @@ static bool add_pid(pid_list *list, const char *text, struct error *err) {
 }
 
 static bool parse_pids(const char *text, void *target, struct error *err) {
-    string_list words = {0};
-    bool done = parse_list(text, &words, err);
-    ARRAY_EACH (word, &words)
-        done = done && add_pid(target, *word, err);
-    string_list_free(&words);
-    return done;
+    return parse_each(text, add_pid, target, err);
 }
 
 static const struct option_spec specs[] = {
