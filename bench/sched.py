@@ -2,11 +2,15 @@
 
 The bare figure drifts, so each short run is paired with a bare one, and the median of the ratios is
 taken. The load has one CPU to itself, and the recorder another. Of collect's other sources
-only `cpu` runs, so that the figure is that of --sched. Needs root.
+only `cpu` runs, so that the figure is that of --sched. First, both record one run of the load at
+once, and must count the same switches. Needs root.
 """
 import argparse
+import collections
+import csv
 import os
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -15,14 +19,35 @@ from pathlib import Path
 
 BUILD = Path(os.environ.get("COUNTERTOP_BUILD", Path(__file__).resolve().parents[1] / "build"))
 TURNS = 20_000
+LOAD_NAME = "sched-pipe"
 SUMMARY, EVENTS, PERF = "--sched=summary", "--sched=switch,wakeup,pelt", "perf sched record"
 
 
-def command(recorder: str, load: str) -> list[str]:
+def command(recorder: str, load: str, perf_flags: str = "") -> list[str]:
     if recorder == PERF:
         mount = "mount -t tracefs tracefs /sys/kernel/tracing 2>/dev/null"
-        return ["unshare", "-m", "sh", "-c", f"{mount}; exec {PERF} -q -o perf.data -- {load}"]
+        return ["unshare", "-m", "sh", "-c",
+                f"{mount}; exec {PERF} -q {perf_flags} -o perf.data -- {load}"]
     return [str(BUILD / "collect"), "-q", "--sources", "cpu", recorder, "--app", load]
+
+
+def check_against_perf(load: str, cpu: int, folder: Path) -> int:
+    """Returns the switches away from the load's two tasks, which both count alike for each task."""
+    # The pause lets the load's very last switch happen before perf stops.
+    perf = shlex.join(command(PERF, f"sh -c '{load}; sleep 0.2'", "-m 64M"))
+    microseconds_a_turn([*command(EVENTS, perf), "--sched-buffer", "32M"], cpu, folder)
+    with open(folder / "perfstat.sched.csv") as file:
+        ours = collections.Counter(
+            row["other_pid"] for row in csv.DictReader(line for line in file if line[0] != "#")
+            if (row["event"], row["other_comm"]) == ("switch", LOAD_NAME))
+    script = subprocess.run(["perf", "script", "-F", "trace:trace"], cwd=folder, check=True,
+                            stdout=subprocess.PIPE, text=True, errors="replace").stdout
+    # perf prints NAME:PID in place of the fields where it has libtraceevent's plugins.
+    theirs = collections.Counter(re.findall(rf"{LOAD_NAME}(?: prev_pid=|:)(\d+) .*==>", script))
+    if ours != theirs or ours.total() < TURNS:
+        sys.exit(f"switches by pid differ: collect has {dict(ours)}, and perf {dict(theirs)}")
+    check_and_remove_outputs(EVENTS, folder)
+    return ours.total()
 
 
 def microseconds_a_turn(words: list[str], cpu: int, folder: Path) -> float:
@@ -48,6 +73,7 @@ def measure(pairs: int, folder: Path) -> dict[str, list[float]]:
     """Each recorder's slowdowns, in percent."""
     recorder_cpu, *_, load_cpu = sorted(os.sched_getaffinity(0))
     load = f"taskset -c {load_cpu} perf bench sched pipe -l {TURNS}"
+    print(f"collect and perf both count {check_against_perf(load, recorder_cpu, folder)} switches")
     slowdowns: dict[str, list[float]] = {SUMMARY: [], EVENTS: [], PERF: []}
     for pair in range(pairs):
         for recorder, found in slowdowns.items():
@@ -63,6 +89,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=30)
     pairs = parser.parse_args().pairs
+    if pairs < 2:
+        parser.error("quartiles need two pairs or more")
     if os.geteuid() != 0 or len(os.sched_getaffinity(0)) < 2:
         sys.exit("bench/sched.py needs root and two CPUs")
     with tempfile.TemporaryDirectory() as folder:

@@ -8,6 +8,7 @@ import contextlib
 import os
 import re
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -43,6 +44,15 @@ def containers(count: int) -> Iterator[None]:
         yield
 
 
+def check(variant: str, recording: str) -> None:
+    """A collect that left part of its work out would look cheap."""
+    left_out = re.search(r'^# skipped,"?(top|perf|cgroup|sched:summary)\b.*', recording, re.M)
+    if left_out:
+        sys.exit(f"collect {variant}: {left_out[0]}")
+    if "--cid" in variant and ",cgroup,/countertop-bench-" not in recording:
+        sys.exit(f"collect {variant}: the containers have no rows")
+
+
 def costs(seconds: int, *variants: str) -> list[tuple[float, float]]:
     """Microseconds an interval and peak megabytes of each variant, all running at once."""
     def clocks(pids: list[int]) -> list[int]:
@@ -51,14 +61,17 @@ def costs(seconds: int, *variants: str) -> list[tuple[float, float]]:
     def peak(pid: int) -> float:
         return int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1e3
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
+        outputs = [Path(folder, f"{number}.csv") for number in range(len(variants))]
         pids = [stack.enter_context(running(
-            1, str(BUILD / "collect"), "-q", "-o", f"{folder}/{number}.csv", *variant.split()))[0]
-            for number, variant in enumerate(variants)]
+            1, str(BUILD / "collect"), "-q", "-o", str(output), *variant.split()))[0]
+            for output, variant in zip(outputs, variants)]
         time.sleep(SETTLING_SECONDS + 0.5)
         before = clocks(pids)
         time.sleep(seconds)
         found = [((end - start) / 1e3 / seconds, peak(pid))
                  for pid, start, end in zip(pids, before, clocks(pids))]
+        for output, variant in zip(outputs, variants):
+            check(variant, output.read_text())
     return found
 
 
@@ -66,6 +79,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=10, help="the length of each measurement")
     seconds = parser.parse_args().seconds
+    if os.geteuid() != 0:
+        sys.exit("bench/targets.py needs root")
     for sleepers, busy in ((0, 0), (0, 1), (2000, 0), (2000, 1)):
         with running(sleepers, "sleep", "3600"), running(busy, "sh", "-c", "while :; do :; done"):
             (bare, bare_mb), (top, top_mb) = costs(seconds, "--sources machine", "--sources top")
