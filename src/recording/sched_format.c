@@ -53,7 +53,7 @@ const char *const sched_event_names[SCHED_EVENT_COUNT] = {
 
 enum sched_event sched_event_named(const char *name) {
     enum sched_event event = 0;
-    while (event < SCHED_EVENT_COUNT && strcmp(sched_event_names[event], name) != 0)
+    while (event < SCHED_EVENT_COUNT && !text_equals_any_case(sched_event_names[event], name))
         event++;
     return event;
 }

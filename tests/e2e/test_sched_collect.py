@@ -247,6 +247,13 @@ def test_a_file_that_is_being_written_is_not_replaced(live, tmp_path):
     assert "writing to it" in said and (tmp_path / "perfstat.csv.old").read_text() == "earlier"
 
 
+def test_the_event_file_holds_no_command_line_and_only_the_host_name_given(live, tmp_path):
+    events, _ = record(tmp_path, "--sched=all", "--redact", "--host", "alias", "--app",
+                       "TOKEN=hunter2 sh -c 'sleep 0.01' hunter2")
+    assert events.of("switch", other_comm="sleep") and events.value("host") == "alias"
+    assert not any("hunter2" in path.read_text() for path in tmp_path.iterdir())
+
+
 def test_a_planted_link_is_not_followed(live, tmp_path):
     (tmp_path / "precious").write_text("mine")
     (tmp_path / "perfstat.sched.csv").symlink_to("precious")

@@ -1,4 +1,5 @@
 """The scheduler's tables and plots, from event files whose answers are worked out by hand."""
+import csv
 import gzip
 import math
 import random
@@ -11,7 +12,7 @@ import pytest
 
 from support.programs import postprocess
 from support.recording import stamp, write_recording
-from support.sched import event, read_table, switch, task, write_run
+from support.sched import COLUMNS, event, read_table, switch, task, write_run
 
 GHZ = 10**9
 
@@ -189,7 +190,8 @@ def test_plots_draw_metrics_and_signals(tmp_path):
 
 
 def test_plots_draw_frequencies_and_residencies(tmp_path):
-    write_run(tmp_path, FREQUENCIES + SLEEPS, metadata=IDLE_STATES)
+    write_run(tmp_path, sorted(FREQUENCIES + SLEEPS, key=lambda row: row["uptime_ns"]),
+              metadata=IDLE_STATES)
     drawn = plots(tmp_path, "--freq", "--freq-residency", "--idle-residency")
     assert list(drawn) == ["frequency: cpu0 (MHz)", "frequency: cpu1 (MHz)",
                            "Frequency residency: cpu0 (%)", "Frequency residency: cpu1 (%)",
@@ -198,6 +200,15 @@ def test_plots_draw_frequencies_and_residencies(tmp_path):
     for label, share in (("awake", 0.3), ("POLL", 0.2), ("C6", 0.5)):
         stroke = longest_stroke(drawn["Idle residency: cpu0 (%)"], label)
         assert stroke == pytest.approx(share * whole, abs=2)
+
+
+def test_names_stay_text_in_plots_and_never_reach_the_terminal_raw(tmp_path):
+    name = "`touch x`@a_{b}\x1b[2J"
+    write_run(tmp_path, [event(0, "util_avg", value=9, **task(7) | {"comm": name}),
+                         event(0, "idle", value=0)], metadata=["idle_state,0,0,\x1b`touch x`,0"])
+    printed = process(tmp_path, "--util-avg", 7, "--idle-residency").stdout
+    assert r"`touch x`@a_{b}\x1b[2J 7" in printed and r"\x1b`touch x`" in printed
+    assert "\x1b" not in printed and not list(tmp_path.rglob("x"))
 
 
 def test_a_plot_that_cannot_be_drawn_says_why(tmp_path):
@@ -217,6 +228,7 @@ def test_another_runs_events_are_not_used(tmp_path):
         write_recording(tmp_path / "perfstat.csv", [{"t": 1, "work": 1}], metadata=metadata)
         assert warning in process(tmp_path, formats="csv,trace").stderr
         assert not [*tmp_path.glob("metric_out.sched.*"), *tmp_path.glob("*.perfetto-trace")]
+    assert "another run's" in process(tmp_path, "--sched-events", "perfstat.sched.csv").stderr
 
 
 def test_a_moved_compressed_and_cut_file_is_read_as_far_as_it_goes(tmp_path):
@@ -225,16 +237,68 @@ def test_a_moved_compressed_and_cut_file_is_read_as_far_as_it_goes(tmp_path):
     (tmp_path / "moved.gz").write_bytes(gzip.compress(path.read_bytes() + b"500900000000,0,freq"))
     path.unlink()
     assert "--sched-events" in process(tmp_path).stderr
-    assert "breaks off after 0.505 s" in process(tmp_path, "--sched-events", "moved.gz").stderr
+    said = process(tmp_path, "--sched-events", "moved.gz").stderr
+    assert "breaks off after 0.505 s" in said and "moved.gz:19: rows with an unknown event" in said
     assert cells(tmp_path, "frequency_residency", "cpu", "seconds")[-1] == ("cpu1", 0.505)
+
+
+def save_again(folder, change_rows=list, **form):
+    """As a spreadsheet would, with each line padded to the table's width."""
+    path = folder / "perfstat.sched.csv"
+    rows = change_rows(list(csv.reader(path.read_text().splitlines())))
+    with open(path, "w", newline="") as out:
+        csv.writer(out, **form).writerows(row + [""] * (len(COLUMNS) - len(row)) for row in rows)
+
+
+def in_table(change):
+    return lambda rows: [row if row[0][0] == "#" else change(row) for row in rows]
+
+
+@pytest.mark.parametrize("change, form", [
+    (list, {"delimiter": ";"}), (list, {"delimiter": "\t", "quoting": csv.QUOTE_ALL}),
+    (lambda rows: [["My run"], [], *rows[:5], ["Events, all of them"], *rows[5:]], {}),
+    (in_table(lambda row: row[::-1]), {}),
+    (in_table(lambda row: [f" {cell}" for cell in row]), {}),
+    (in_table(lambda row: [cell.replace("_", " ").title() if cell in [*COLUMNS, "switch"] else cell
+                           for cell in row]), {}),
+    (in_table(lambda row: [f"{cell},0" if cell.isdigit() else cell for cell in row]),
+     {"delimiter": ";"})])
+def test_a_file_that_was_saved_again_gives_the_same_tables(tmp_path, change, form):
+    write_run(tmp_path, [*FREQUENCIES, switch(600, 0, 7, "R"), switch(700, 7, 8, "R")],
+              metadata=["signal,wakeup"])
+    save_again(tmp_path, change, **form)
+    assert "warning" not in process(tmp_path).stderr
+    assert cells(tmp_path, "tasks", "task", "running_seconds", "waiting_seconds") == near([
+        ("task8 8", 0.3, 0), ("task7 7", 0.1, 0.3)])
+
+
+@pytest.mark.parametrize("cut, seconds", [(1, 1), (2, 0.505), (20, 0.505)])
+def test_the_end_line_needs_no_line_end_but_must_be_whole(tmp_path, cut, seconds):
+    write_run(tmp_path, FREQUENCIES)
+    path = tmp_path / "perfstat.sched.csv"
+    path.write_text(path.read_text()[:-cut])
+    assert ("breaks off" in process(tmp_path).stderr) == (seconds < 1)
+    assert cells(tmp_path, "frequency_residency", "cpu", "seconds")[-1] == ("cpu1", seconds)
+
+
+@pytest.mark.parametrize("change, warning", [
+    (lambda rows: rows[:5] + rows[5:-1][::-1] + rows[-1:], ":7: time runs backwards"),
+    (lambda rows: [*rows[:6], ["#NUM!", *rows[6][1:]], *rows[7:]], ":7: rows with an unknown"),
+    (in_table(lambda row: row[:12] + row[13:]), ": the column name is missing")])
+def test_what_a_spreadsheet_has_spoilt_is_named(tmp_path, change, warning):
+    write_run(tmp_path, FREQUENCIES)
+    save_again(tmp_path, change)
+    assert f"perfstat.sched.csv{warning}" in process(tmp_path).stderr
 
 
 @pytest.mark.parametrize("old, new, message", [
     ("countertop-sched,1", "countertop-sched,2", ":1: its format has version 2"),
     ("# countertop-sched,1\n", "", ":1: this is no scheduler event file"),
     (",event,", ",kind,", ":5: the column event is missing"),
-    ("500000000000,0,", "5.0E+11,0,", ':6: uptime_ns is "5.0E+11"'),
+    ("500000000000,0,", "5.0E+11,0,", ':6: uptime_ns is "5.0E+11", which has lost its last'),
     ("500000000000,0,", "500000000000,99999,", ':6: cpu is "99999"'),
+    ("frequency,1000000000", "frequency,0.5", ':6: value is "0.5"'),
+    ("uptime_ns,cpu,", "title\n" * 30, ":25: no line above this one names the columns"),
     ("frequency,1000000000", "frequency,", ':6: value is ""'),
     ("frequency,1000000000", "switch,", ":6: this switch row lacks a pid"),
 ])

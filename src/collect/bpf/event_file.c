@@ -149,7 +149,7 @@ static void *write_events(void *state) {
         end_ns = going && end_ns > self->last_ns ? end_ns : self->last_ns;
         /* Rounded up, as the line keeps only microseconds. */
         end_ns += self->start.wall_ns - self->start.uptime_ns + NS_PER_US - 1;
-        recording_append_timed(&self->out, "end", end_ns, going ? "done" : SCHED_END_FULL);
+        recording_append_timed(&self->out, "end", end_ns, going ? SCHED_END_DONE : SCHED_END_FULL);
         going = flush(self) && going;
     }
     self->stopped = !going;

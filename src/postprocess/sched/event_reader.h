@@ -1,10 +1,8 @@
-/* Reads a scheduler event file, row by row. Unknown columns, events and metadata are passed over.
- */
+/* Reads a scheduler event file, row by row, and passes over what it does not know. */
 #pragma once
 
-#include "postprocess/input/fields.h"
 #include "postprocess/input/recording.h"
-#include "recording/sched_format.h"
+#include "postprocess/sched/event_lines.h"
 
 enum { NO_ID = -1, MOST_IDLE_STATES = 32 };
 
@@ -36,10 +34,9 @@ struct event_reader {
     /* These are known once all rows are read. */
     int64_t end_uptime_ns;
     bool ended, hit_size_limit;
+    size_t first_passed_over, first_out_of_order; /* the line of such a row, or 0 */
 
-    struct stream *stream;
-    struct fields fields;
-    size_t positions[SCHED_COLUMN_COUNT];
+    struct event_lines lines;
 };
 
 /* Reads the header. event_reader_close is due whether or not this succeeds. */
@@ -50,6 +47,13 @@ typedef bool row_visitor(void *state, const struct sched_row *row, struct error 
 bool event_reader_visit(struct event_reader *self, row_visitor *visit, void *state,
                         struct error *err);
 
+/* Warns of what the file lacks, once all rows are read. */
+void event_reader_warn(const struct event_reader *self);
+
+static inline bool event_reader_is_open(const struct event_reader *self) {
+    return self->lines.stream;
+}
+const char *event_reader_name(const struct event_reader *self);
 /* True if the signal was recorded, so that having no rows of it means that nothing happened. */
 bool event_reader_has(const struct event_reader *self, const char *signal);
 int64_t event_reader_uptime_at(const struct event_reader *self, int64_t wall_ns);

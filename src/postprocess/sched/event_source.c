@@ -16,13 +16,18 @@ static const struct option_spec specs[] = {
 };
 const struct option_group event_source_options = OPTION_GROUP("Scheduler", specs);
 
-/* An earlier run's events may lie beside a later run's recording. */
-static bool open_if_paired(const char *path, const char *start, struct event_reader *reader,
-                           struct error *err) {
+bool event_source_is_paired(const struct run *run, const struct event_reader *reader) {
+    const char *start = recording_fact(run->recording, SCHED_PAIR_KEY);
     int64_t start_ns;
+    return start && timestamp_parse(start, &start_ns) && start_ns == reader->start_wall_ns;
+}
+
+/* An earlier run's events may lie beside a later run's recording. */
+static bool open_if_paired(const char *path, const struct run *run, struct event_reader *reader,
+                           struct error *err) {
     if (!event_reader_open(reader, path, err))
         return false;
-    if (timestamp_parse(start, &start_ns) && start_ns == reader->start_wall_ns)
+    if (event_source_is_paired(run, reader))
         return true;
     event_reader_close(reader);
     error_set(err, path, "holds another run's scheduler events");
@@ -32,20 +37,19 @@ static bool open_if_paired(const char *path, const char *start, struct event_rea
 
 bool event_source_open(const struct run *run, struct event_reader *reader, struct error *err) {
     *reader = (struct event_reader){0};
-    const char *start = recording_fact(run->recording, SCHED_PAIR_KEY);
     if (named_path && run->host_count == 1)
         return event_reader_open(reader, named_path, err);
-    if (!start) {
+    if (!recording_fact(run->recording, SCHED_PAIR_KEY)) {
         error_set(err, NULL, "this recording has no scheduler events");
         error_fix(err, "Record with collect --sched");
         return true;
     }
     error_set(err, NULL, "the scheduler events that were recorded are not beside the recording");
     error_fix(err, "Name their file with --sched-events");
-    for (size_t i = 0; i < run->paths->count && !reader->stream; i++) {
+    for (size_t i = 0; i < run->paths->count && !event_reader_is_open(reader); i++) {
         char path[PATH_MAX];
         if (sched_path_beside(run->paths->items[i], path) && path_exists(AT_FDCWD, "%s", path) &&
-            !open_if_paired(path, start, reader, err))
+            !open_if_paired(path, run, reader, err))
             return false;
     }
     return true;

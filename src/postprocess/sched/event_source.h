@@ -11,9 +11,11 @@ struct window {
     int64_t from_ns, to_ns;
 };
 
-/* Leaves `reader->stream` NULL if there is none, and then says why in `err`, though it succeeds.
+/* Leaves `reader` closed if there is none, and then says why in `err`, though it succeeds.
  * event_reader_close is due in any case. */
 bool event_source_open(const struct run *run, struct event_reader *reader, struct error *err);
+/* False if --sched-events has named a file that the recording does not. */
+bool event_source_is_paired(const struct run *run, const struct event_reader *reader);
 struct window event_source_window(const struct run *run, const struct results *results,
                                   const struct event_reader *reader);
 

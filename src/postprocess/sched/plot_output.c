@@ -158,9 +158,9 @@ static bool read_signals(struct plots *self, const struct results *results, stru
     }
     if (!event_source_open(self->run, &self->file, err))
         return false;
-    if (!self->file.stream)
+    if (!event_reader_is_open(&self->file))
         self->why_no_file = *err;
-    if (!self->file.stream || !has_signals)
+    if (!event_reader_is_open(&self->file) || !has_signals)
         return true;
     self->timeline.start_uptime_ns = self->file.start_uptime_ns;
     self->timeline.window = event_source_window(self->run, results, &self->file);
@@ -173,10 +173,10 @@ static void warn_of_no_values(const struct plots *self, const struct plot *plot)
     const char *skipped = is_signal ? pair_list_find(&self->file.skipped, plot->name) : NULL;
     char reason[ERROR_TEXT_SIZE];
     log_warning("cannot plot %s%s%s: %s", plot->name, *plot->id ? ":" : "", plot->id,
-                !is_signal           ? "this recording has no values for it"
-                : !self->file.stream ? error_text(&self->why_no_file, reason)
-                : skipped            ? skipped
-                                     : "the event file has no such rows");
+                !is_signal                           ? "this recording has no values for it"
+                : !event_reader_is_open(&self->file) ? error_text(&self->why_no_file, reason)
+                : skipped                            ? skipped
+                                                     : "the event file has no such rows");
     self->run->job->status = STATUS_FAILED;
 }
 

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/text.h"
 #include "postprocess/output/number.h"
 #include "postprocess/render/gnuplot.h"
 
@@ -17,11 +18,17 @@ static int terminal_width(void) {
     return size.ws_col <= NARROWEST ? NARROWEST : size.ws_col > WIDEST ? WIDEST : size.ws_col - 1;
 }
 
+/* gnuplot would pass a control character on to the terminal. */
+static void append_visible(struct buffer *script, const char *text) {
+    char visible[1024];
+    gnuplot_append_string(script, text_visible(text, visible, sizeof visible));
+}
+
 static void begin_plot(struct buffer *script, const char *title, size_t height) {
     buffer_printf(script, "reset\nset terminal dumb nofeed noenhanced size %d,%zu\n",
                   terminal_width(), height);
     buffer_append_text(script, "unset key\nset border 3\nset tics nomirror scale 0\nset title ");
-    gnuplot_append_string(script, title);
+    append_visible(script, title);
     buffer_append_char(script, '\n');
 }
 
@@ -82,7 +89,7 @@ void plot_script_add_bars(struct buffer *script, const char *title, const struct
                  table->cells.items[row * table->layout->column_count + table->layout->series].text,
                  percent_in(table, row));
         buffer_append_text(script, "set label ");
-        gnuplot_append_string(script, label);
+        append_visible(script, label);
         buffer_printf(script, " at 0,%zu right offset -1,0\n", row - first);
     }
     buffer_append_text(script, "plot '-' with lines\n");

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "postprocess/input/stream.h"
 #include "postprocess/sched/outputs.h"
 #include "postprocess/sched/tables.h"
 #include "postprocess/sched/trace.h"
@@ -34,9 +33,9 @@ static bool open_files(struct sched *self, struct error *err) {
     const struct run *run = self->run;
     if (!event_source_open(run, &self->file, err))
         return false;
-    if (!self->file.stream)
+    if (!event_reader_is_open(&self->file))
         self->why_none = *err;
-    if (!self->file.stream || !(run->job->formats & FORMAT_TRACE))
+    if (!event_reader_is_open(&self->file) || !(run->job->formats & FORMAT_TRACE))
         return true;
     snprintf(self->trace_name, sizeof self->trace_name, "%s%s", run->prefix, trace_suffix);
     int fd = staging_create(run->job->staging, run->prefix, trace_suffix, err);
@@ -107,8 +106,10 @@ static bool finish_trace(struct sched *self, struct error *err) {
 }
 
 static void warn_of_holes(const struct sched *self) {
-    const struct event_reader *file = &self->file;
-    const char *name = stream_name(file->stream);
+    const char *name = event_reader_name(&self->file);
+    if (!event_source_is_paired(self->run, &self->file))
+        log_warning("%s: these may be another run's events: the recording does not name them",
+                    name);
     double lost = 0;
     LEDGER_EACH (const struct total, total, &self->analysis.totals[TOTAL_LOST])
         lost += total->count;
@@ -119,15 +120,12 @@ static void warn_of_holes(const struct sched *self) {
         log_warning(
             "%s: turns on a CPU whose end the kernel did not report (%zu) count for no task", name,
             self->analysis.unended_turns);
-    if (file->hit_size_limit || !file->ended)
-        log_warning("%s: %s after %.3f s, and the scheduler's tables cover only that", name,
-                    file->ended ? "it reached its size limit" : "it breaks off",
-                    (double)(file->end_uptime_ns - file->start_uptime_ns) / NS_PER_SECOND);
+    event_reader_warn(&self->file);
 }
 
 static bool sched_finish(void *state, const struct results *results, struct error *err) {
     struct sched *self = state;
-    if (!self->file.stream) {
+    if (!event_reader_is_open(&self->file)) {
         if (recording_fact(self->run->recording, SCHED_PAIR_KEY))
             log_error_as_warning(&self->why_none);
         return true;
