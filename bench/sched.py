@@ -40,8 +40,8 @@ def check_against_perf(load: str, cpu: int, folder: Path) -> int:
         ours = collections.Counter(
             row["other_pid"] for row in csv.DictReader(line for line in file if line[0] != "#")
             if (row["event"], row["other_comm"]) == ("switch", LOAD_NAME))
-    script = subprocess.run(["perf", "script", "-F", "trace:trace"], cwd=folder, check=True,
-                            stdout=subprocess.PIPE, text=True, errors="replace").stdout
+    script = subprocess.run(["perf", "script", "-i", "perf.data", "-F", "trace:trace"], cwd=folder,
+                            check=True, stdout=subprocess.PIPE, text=True, errors="replace").stdout
     # perf prints NAME:PID in place of the fields where it has libtraceevent's plugins.
     theirs = collections.Counter(re.findall(rf"{LOAD_NAME}(?: prev_pid=|:)(\d+) .*==>", script))
     if ours != theirs or ours.total() < TURNS:
