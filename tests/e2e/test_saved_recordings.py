@@ -87,6 +87,10 @@ def in_two_parts(method, text):
 FORMS = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr cr lf after the id": lambda text: table(
+        lambda cells: cells[4:] + cells[:4])(text).replace("\r\n", "\r\r\n"),
+    "a space before each comma": lambda text: re.sub(
+        r'(?m)^2026[^"\n]*$', lambda row: row[0].replace(",", " ,"), text),
     "cr": lambda text: text.replace("\n", "\r"),
     "no last line end": str.rstrip,
     "utf-16 with tabs": lambda text: resave(text, pad=True, delimiter="\t").encode("utf-16"),
@@ -307,6 +311,8 @@ def cap_memory():
      "more than 250000 processes"),
     (lambda: START + "".join(f",1,s{i},,1\n" for i in range(100)), "more than 64 scopes"),
     (lambda: f"{START}{ROW},1\n" + "x" * (5 << 20) + "\n", "saved.csv:4: the line is longer than"),
+    (lambda: gzip.compress(START.encode()) + gzip.compress(b"\n" * (1 << 20)) * 4000,
+     "more than 4194304 lines on end hold no row"),
     (lambda: START + "," * 40000 + "1\n", "more than 32768 fields"),
     (lambda: lines_of("# key,value\n", 20001), "more than 20000 lines of this kind"),
     (lambda: lines_of("# const,c{},1\n", 20001), ":20002: there are more than 20000 lines"),

@@ -161,6 +161,8 @@ static bool take_fact(struct metadata *self, const char *key, struct error *err)
         buffer_append_char(&csv, ',');
         csv_append_text(&csv, value(self, i));
     }
+    if (csv.length > self->fields.text.length) /* escapes take four bytes for one */
+        self->kept_bytes += csv.length - self->fields.text.length;
     bool added =
         !csv.failed && recording_add_fact_as(self->recording, key, rest(self, 1), csv.data);
     buffer_free(&csv);

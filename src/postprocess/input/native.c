@@ -11,6 +11,8 @@
 
 /* Reads start small, as a merge first looks at each file's first interval only. */
 enum { FIRST_READ = 4096, LARGEST_READ = 2 << 20, LINES_PER_TASK = 64 };
+/* Four times a spreadsheet's rows. Empty lines compress so well that a small file holds billions. */
+enum { MOST_LINES_WITHOUT_ROW = 4 << 20 };
 
 struct line {
     char *text;
@@ -29,6 +31,7 @@ struct native {
     size_t read_size;
     ARRAY_OF(struct line) lines;
     double *line_cells; /* where the first line's cells go, in the batch */
+    size_t lines_without_row;
     bool ended, was_cut;
 
     struct batch unfinished;     /* the last interval, until a row of the next one comes */
@@ -48,6 +51,11 @@ static bool native_recognise(const char *start) {
 static bool blame_line(const struct native *self, size_t line_number, struct error *err) {
     snprintf(err->place, sizeof err->place, "%s:%zu", stream_name(self->stream), line_number);
     return false;
+}
+
+static bool count_line(struct native *self, struct error *err) {
+    return self->lines_without_row++ <= MOST_LINES_WITHOUT_ROW ||
+           error_set(err, NULL, "more than %d lines on end hold no row", MOST_LINES_WITHOUT_ROW);
 }
 
 static bool doubt(struct native *self, const char *what, struct error *err) {
@@ -117,6 +125,8 @@ static bool read_header(struct native *self, struct error *err) {
                      "no line names the recording's columns");
             return error_fix(err, "Put back the line that starts with time,dt_ns,scope,id");
         }
+        if (!count_line(self, err))
+            return blame_line(self, number, err);
         if (is_metadata(line)) {
             if (!metadata_take(&self->metadata, line, err))
                 return blame_line(self, number, err);
@@ -213,6 +223,7 @@ static bool add_row(struct native *self, struct batch *batch, const struct plain
     self->last_time_ns = row->time_ns;
     self->had_system_row |= entity == SYSTEM_ENTITY;
     self->metadata.has_end = false;
+    self->lines_without_row = 0;
     return batch_copy_row(batch, entity, row->length_ns, cells, err);
 }
 
@@ -268,7 +279,7 @@ static bool read_lines(struct native *self, struct batch *batch, struct error *e
             return error_no_memory(err);
         line->text = text + used;
         line->length = (size_t)(line_end - line->text);
-        if (line->length > 0 && line_end[-1] == '\r')
+        while (line->length > 0 && line->text[line->length - 1] == '\r')
             line->length--;
         if (line->length > LONGEST_LINE) { /* the stream refuses it once it is the first */
             self->lines.count--;
@@ -287,7 +298,7 @@ static bool read_lines(struct native *self, struct batch *batch, struct error *e
     if (self->heading.is_plain)
         parallel_for(slice_count(self->lines.count, LINES_PER_TASK), parse_plain_lines, self);
     for (size_t i = 0; i < self->lines.count; i++)
-        if (!take_line(self, batch, i, err))
+        if (!count_line(self, err) || !take_line(self, batch, i, err))
             return blame_line(self, stream_line_number(self->stream) + i + 1, err);
     stream_skip(self->stream, used, self->lines.count);
     /* What is left over is moved at the next read, so ask for little more than a batch holds. */

@@ -67,15 +67,17 @@ static bool check_field_count(struct saved_rows *self, struct error *err) {
 
 static bool read_entity(struct saved_rows *self, struct plain_row *row, struct error *err) {
     const size_t *fixed = self->heading->fixed;
-    char *scope = text_trim(fields_text(&self->fields, fixed[FIELD_SCOPE]));
+    char *scope = fields_text(&self->fields, fixed[FIELD_SCOPE]);
+    /* Where the scope has a space beside it, the id's are padding too. */
+    bool is_padded = *scope == ' ' || text_ends_with(scope, " ");
+    scope = text_trim(scope);
     for (char *at = scope; *at; at++)
         *at = (char)tolower((unsigned char)*at);
     row->id = fields_text(&self->fields, fixed[FIELD_ID]);
     row->scope = fixed[FIELD_SCOPE] == NOT_FOUND ? SCOPE_SYSTEM : scope;
     if (fixed[FIELD_SCOPE] == NOT_FOUND && *row->id)
         return error_set(err, NULL, "there is no \"scope\" column to say what \"%s\" is", row->id);
-    /* In a file with a space after each separator, ids have one too. */
-    if (*fields_raw(&self->fields, fixed[FIELD_SCOPE]) == ' ')
+    if (is_padded)
         row->id = text_trim(fields_text(&self->fields, fixed[FIELD_ID]));
     if (!*row->scope)
         return error_set(err, NULL, "the row has no scope");

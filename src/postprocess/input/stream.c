@@ -212,7 +212,7 @@ bool stream_line(struct stream *self, char **line, struct error *err) {
     /* After a power cut, a file may end in zeros where its last writes should be. */
     if (!self->line_was_cut && memchr(*line, '\0', length))
         return error_at(err, self->name, self->line_number, 0, "the line holds a NUL byte");
-    if (length > 0 && (*line)[length - 1] == '\r')
+    while (length > 0 && (*line)[length - 1] == '\r')
         length--;
     (*line)[length] = '\0';
     return true;
