@@ -1,6 +1,7 @@
 #include "catalog/spreadsheet.h"
 
 #include "base/scan.h"
+#include "base/text.h"
 
 enum { MOST_CELLS_JUDGED = 64 }; /* on a line, which keeps the time linear */
 
@@ -19,7 +20,9 @@ struct table_signs {
     bool same_width; /* all lines but the empty ones have as many cells, and more than one */
     bool padded;     /* a line ends in the separator */
     bool misplaced;  /* the separator stands where our formats never have it */
-    bool has_commas; /* inside a cell, other than as a decimal mark */
+    bool for_commas; /* it does so between two values */
+    /* Inside a cell, other than as a decimal mark. */
+    bool has_commas, comments_have_commas;
 };
 
 static bool is_decimal_with_comma(const char *at, const char *end) {
@@ -29,17 +32,30 @@ static bool is_decimal_with_comma(const char *at, const char *end) {
            at + whole + 1 + strspn(at + whole + 1, "0123456789\"") >= end;
 }
 
-/* Whether the separator at `at` ends a line that holds no prose, or stands in for a comma in a call
- * or an encoding. */
+static bool opens_with(const char *at, const char *word) {
+    return strncasecmp(at, word, strlen(word)) == 0;
+}
+
+static bool follows_min_or_max(const char *line, const char *at) {
+    for (; line < at; line++)
+        if (*line == '(' && (opens_with(line - 3, "min") || opens_with(line - 3, "max")))
+            return true;
+    return false;
+}
+
+/* Whether the separator at `at` ends a line that holds no prose, or stands in for a comma in a
+ * list, a call or an encoding. */
 static bool is_misplaced(const char *line, const char *at) {
-    bool is_event = strncasecmp(line, "event ", strlen("event ")) == 0;
-    bool is_formula = strncasecmp(line, "formula", strlen("formula")) == 0;
+    bool is_event = opens_with(line, "event ");
     if (strchr("\n", at[1]))
         return *at != '\t' && (is_event || *line == '[' || *line == *at);
-    const char *opening = memchr(line, is_event ? '/' : '(', (size_t)(at - line));
-    if (*at == ',' || !opening || !(is_event || is_formula))
+    if (*at == ',')
         return false;
-    return !memchr(opening + 1, is_event ? '/' : ')', (size_t)(at - opening));
+    if (opens_with(line, "formula"))
+        return follows_min_or_max(line, at);
+    const char *slash = is_event ? memchr(line, '/', (size_t)(at - line)) : NULL;
+    return slash ? !memchr(slash + 1, '/', (size_t)(at - slash))
+                 : *at == ';' && opens_with(line, "match ");
 }
 
 static struct table_signs look_for_table(const char *at, char separator) {
@@ -52,13 +68,15 @@ static struct table_signs look_for_table(const char *at, char separator) {
         for (const char *line = at;; at++, cells++) {
             const char *start = at;
             at = cell_end(start, separator);
-            signs.has_commas |=
+            *(line[*line == '"'] == '#' ? &signs.comments_have_commas : &signs.has_commas) |=
                 memchr(start, ',', (size_t)(at - start)) && !is_decimal_with_comma(start, at);
             if (*at != separator) {
                 signs.padded |= cells && at == start;
                 break;
             }
-            signs.misplaced |= cells < MOST_CELLS_JUDGED && is_misplaced(line, at);
+            bool misplaced = cells < MOST_CELLS_JUDGED && is_misplaced(line, at);
+            signs.misplaced |= misplaced;
+            signs.for_commas |= misplaced && at[1] != separator && !strchr("\n", at[1]);
         }
         signs.same_width &= cells && (!width || cells == width);
         signs.cells += width = cells;
@@ -101,7 +119,7 @@ static void join_cells(struct buffer *text, char separator, char joint) {
 static void tidy(struct buffer *text) {
     static const char no_break_space[] = "\xc2\xa0";
     const char *at = text->data;
-    if (strncasecmp(at + (*at == '"'), "sep=", strlen("sep=")) == 0)
+    if (opens_with(at + (*at == '"'), "sep="))
         at = strchrnul(at, '\n');
     char *out = text->data;
     while (*at) {
@@ -133,6 +151,22 @@ void undo_spreadsheet(struct buffer *text) {
         }
     }
     /* Commas that are still inside cells show that the lines were split at something else. */
+    bool split_at_commas = !best.has_commas && (best.for_commas || !best.comments_have_commas);
     if (separator)
-        join_cells(text, separator, (char)(best.has_commas ? separator : ','));
+        join_cells(text, separator, (char)(split_at_commas ? ',' : separator));
+}
+
+void undo_spreadsheet_split(struct buffer *text, char separator) {
+    if (!text->length)
+        return;
+    tidy(text);
+    join_cells(text, separator, ',');
+}
+
+bool starts_with_spreadsheet_error(const char *text) {
+    static const char *const errors[] = {"#NAME?", "#VALUE!", "#DIV/0!", "#REF!", "#NUM!", "#N/A"};
+    for (size_t i = 0; *text == '#' && i < COUNT_OF(errors); i++)
+        if (text_starts_with(text, errors[i]) && strchr(",;\t\"\n", text[strlen(errors[i])]))
+            return true;
+    return false;
 }

@@ -1,11 +1,9 @@
 """perf stat's output as an input."""
 import csv
-import io
-import re
 
 import pytest
 
-from support.imported import TWO_CPUS, averages, read_in, read_text_in
+from support.imported import TWO_CPUS, averages, read_in, read_text_in, resaved
 from support.programs import SHARED, needs_shared, postprocess
 
 # The expected values that are not a total or a ratio of two.
@@ -83,18 +81,9 @@ def test_nothing_is_scaled_again_or_invented(tmp_path):
     assert read_text_in("5,,cycles,10,100.00", tmp_path).series("dt_ns") == [None]
 
 
-def resaved(separator, decimal_mark=".", quoting=csv.QUOTE_MINIMAL):
-    out = io.StringIO()
-    for line in TWO_CPUS.splitlines():
-        cells = [f"{float(cell):.10G}".replace(".", decimal_mark)
-                 if re.fullmatch(r" *[\d.]+", cell) else cell for cell in line.split(",")]
-        csv.writer(out, delimiter=separator, quoting=quoting).writerow((cells + [""] * 9)[:10])
-    return out.getvalue()
-
-
 @pytest.mark.parametrize("saved", [
-    resaved(",").encode("utf-8-sig"), resaved(";", ",").encode(), resaved("\t").encode("utf-16"),
-    resaved(",", ",", csv.QUOTE_ALL).encode(),
+    resaved(TWO_CPUS, ",").encode("utf-8-sig"), resaved(TWO_CPUS, ";", ",").encode(),
+    resaved(TWO_CPUS, "\t").encode("utf-16"), resaved(TWO_CPUS, ",", ",", csv.QUOTE_ALL).encode(),
     "".join(f'"{line}"\n' for line in TWO_CPUS.splitlines()).encode(),
     TWO_CPUS.replace("1200000000", '"1,200,000,000"').replace(",1000,", ',"1,000",').encode(),
     TWO_CPUS.replace("1200000000", "1.2E+09").replace("\n", "\n\n").encode()], ids=range(7))
@@ -103,6 +92,30 @@ def test_a_trip_through_a_spreadsheet_changes_nothing(tmp_path, saved):
     recording = read_in(tmp_path / "saved", tmp_path)
     assert recording.rows == read_text_in(TWO_CPUS, tmp_path).rows
     assert ("lost digits" in recording.warnings) == (b"E+" in saved)
+
+
+COUNTS = [line.split(",") for line in TWO_CPUS.replace("1,umask=2", "1").splitlines()[2:]]
+
+
+def without_columns(*dropped, rows=COUNTS):
+    return [[cell for i, cell in enumerate(row) if i not in dropped] for row in rows]
+
+
+@pytest.mark.parametrize("rows, message", [
+    (sorted(COUNTS, key=lambda row: row[1]), "perf.txt:5: the time goes back"),
+    (without_columns(1), "If the column of CPUs was dropped"),
+    (without_columns(5, 7, 8), "perf.txt:1: a column after the event is missing"),
+    (without_columns(5, 6), "perf.txt:1: a column after the event is missing"),
+    (without_columns(6, rows=COUNTS[:2]), "perf.txt:1: a column after the event is missing"),
+    ([*COUNTS[:-1], ["", *COUNTS[-1][1:]]], "perf.txt:8: left out, as its count or its time"),
+    ([[*COUNTS[0][:2], "", *COUNTS[0][3:]], *COUNTS[1:]], "perf.txt:1: left out, as its count")],
+    ids=range(7))
+def test_sorted_rows_and_lost_columns_or_cells_get_a_warning(tmp_path, rows, message):
+    assert message in read_text_in("".join(",".join(row) + "\n" for row in rows), tmp_path).warnings
+
+
+def test_nanoseconds_may_have_their_thousands_marked(tmp_path):
+    assert read_text_in('"5,000",ns,duration_time,10,100.00\n', tmp_path).series("dt_ns") == [5000]
 
 
 def test_a_file_cut_short_gives_no_partial_sum(tmp_path):
@@ -136,8 +149,9 @@ def test_appended_runs_are_intervals(tmp_path):
     (TWO_CPUS.replace(",250,25.00,,", "", 1), "in:5: cannot tell the count"),
     (TWO_CPUS.replace("     3.000000001,", "", 1), "in:7: this count has no time stamp"),
     (TWO_CPUS.replace("CPU0,1.00,", ","), "in:7: cannot tell the count"),
+    (TWO_CPUS.replace("     1.000000001", "#DIV/0!", 1), "in:3: cannot tell the count"),
     (" Performance counter stats for 'ls':\n\n  1,234  cycles\n", "Run perf stat with -x"),
-    ("# started on Fri Dec 25\n\ninsn per cycle,\n0.5,\n", "without --metric-only")], ids=range(6))
+    ("# started on Fri Dec 25\n\ninsn per cycle,\n0.5,\n", "without --metric-only")], ids=range(7))
 def test_a_file_that_needs_a_guess_gets_the_line_and_the_cause(tmp_path, text, message):
     (tmp_path / "in").write_text(text)
     assert message in postprocess(tmp_path / "in", "-o", tmp_path / "out", status=1).stderr

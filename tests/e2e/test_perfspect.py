@@ -1,13 +1,17 @@
 """Standing in for PerfSpect 1.5."""
+import csv
 import json
+import os
 import random
 import re
 
 import pytest
 
-from support.imported import averages, read_in, table
+from support.imported import (TWO_GROUPS, averages, perfstat, read_in, read_text_in, resaved,
+                              table)
 from support.pmu_model import IIO, PLAIN, Machine, server
-from support.programs import COLLECT, POSTPROCESS, SHARED, collect, needs_shared, postprocess, run
+from support.programs import (BUILD, PROJECT, SHARED, collect, needs_shared, postprocess, program,
+                              run)
 from support.recording import Recording, write_recording
 
 SAMPLES = SHARED / "samples/perfspect"
@@ -62,17 +66,6 @@ def test_its_files_work_without_standing_in(tmp_path, sample, file, key, metric_
                 "-o", tmp_path / "out", "-m", THEIR_FILES / f"metric_{metric_file}.json")
     means = averages(tmp_path / f"out.{file}.average.csv", "mean")
     assert means[key] == pytest.approx(expected, rel=1e-7)
-
-
-def perfstat(events, rows, architecture="icelake", extra=""):
-    """A file of PerfSpect's, for 2 sockets of 3 cores of 2 threads at 2 GHz."""
-    return "\n".join([
-        "### META DATA ###,", "SYSTEM_TSC_FREQ (MHz),2000,", "CORES_PER_SOCKET,3,",
-        "SOCKET_COUNT,2,", "HYPERTHREADING_ON,True,", "CHAS_PER_SOCKET,4,",
-        f"Architecture,{architecture},", extra,
-        "### PERF EVENTS ###,", *(f"{event}:c" for event in events), "",
-        "### PERF DATA ###,", "# started on Tue Oct  1 14:00:00 2024 CEST EPOCH 1727784000", "",
-        *(f"{time:16.9f},{row},10,100.00,," for time, row in rows), ""])
 
 
 def listed_lines(name):
@@ -205,6 +198,32 @@ def test_only_standing_in_makes_an_uncounted_event_0(tmp_path):
     assert recording.series("time")[0] == "2024-10-01T12:00:05.000000Z"
 
 
+@pytest.mark.parametrize("saved", [
+    resaved(TWO_GROUPS, ","), resaved(TWO_GROUPS, ";", ","), resaved(TWO_GROUPS, "\t"),
+    resaved(TWO_GROUPS, ",", quoting=csv.QUOTE_ALL), resaved(TWO_GROUPS, ";", split_at=";"),
+    "A title, at last\n" + TWO_GROUPS.replace(",:c", ", :c").replace("True", "TRUE"),
+    TWO_GROUPS.replace(",2000,", ',"2,000",').replace("True", "1")], ids=range(7))
+def test_a_trip_through_a_spreadsheet_keeps_the_groups_and_the_facts(tmp_path, saved):
+    recording, original = read_text_in(saved, tmp_path), read_text_in(TWO_GROUPS, tmp_path)
+    assert (recording.metadata, recording.rows) == (original.metadata, original.rows)
+    assert recording.warnings == ""
+    assert recording.series("cpus", "cgroup") == [3, 3]
+    assert recording.series("pressure_cpu_some") == [2000, 4000]
+    (tmp_path / "perfstat.csv").write_text(saved)
+    stand_in(tmp_path)
+    assert averages(tmp_path / "metric_out_-a.sys.average.csv")["metric_CPI"] == 3
+
+
+@pytest.mark.parametrize("saved, message, scope", [
+    (resaved(TWO_GROUPS, ",", split_at="[,;]"), "has lost the semicolons that end groups", None),
+    (TWO_GROUPS.replace("True", "WAHR"), 'HYPERTHREADING_ON cannot be "WAHR"', "system"),
+    (TWO_GROUPS.replace("0+2-3", "04-Jan"), 'cpusets cannot be "04-Jan"', "cgroup")], ids=range(3))
+def test_what_a_spreadsheet_destroyed_is_named_and_not_guessed(tmp_path, saved, message, scope):
+    recording = read_text_in(saved, tmp_path)
+    assert message in recording.warnings
+    assert not scope or recording.series("cpus", scope) == [None, None]
+
+
 def own_recording(path, rows, *metadata):
     columns = [f"column,{name},counter,count,g0" for name in ("cycles", "instructions")]
     return write_recording(path, rows, metadata=[*columns, *metadata])
@@ -220,16 +239,36 @@ def test_in_pid_mode_the_sys_files_describe_the_processes(tmp_path, command, cpi
     assert averages(tmp_path / "metric_out.sys.average.csv")["metric_CPI"] == cpi
 
 
-def test_under_its_names_the_programs_stand_in(tmp_path):
-    (tmp_path / "perf-collect").symlink_to(COLLECT)
-    (tmp_path / "perf-postprocess").symlink_to(POSTPROCESS)
+def make(goal, stage, **options):
+    return run(program("make"), goal, "--assume-old=all", f"BUILD={BUILD}", f"DESTDIR={stage}",
+               "PREFIX=/usr", cwd=PROJECT, env={**os.environ, "MAKEFLAGS": ""}, **options)
+
+
+def test_install_compat_spares_the_real_perfspect_and_uninstall_removes_only_ours(tmp_path):
+    theirs = tmp_path / "usr/bin/perf-postprocess"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("theirs")
+    assert f"{theirs} is another program" in make("install-compat", tmp_path, status=2).stderr
+    theirs.rename(tmp_path / "theirs")
+    theirs.symlink_to(tmp_path / "theirs")
+    assert f"{theirs} is another program" in make("install-compat", tmp_path, status=2).stderr
+    make("uninstall", tmp_path)
+    assert list(theirs.parent.iterdir()) == [theirs] and theirs.read_text() == "theirs"
+
+
+def test_installed_under_its_names_the_programs_stand_in(tmp_path):
+    make("install-compat", tmp_path / "a stage")
+    make("install-compat", tmp_path / "a stage")
+    installed = tmp_path / "a stage/usr/bin"
     machine = Machine(tmp_path, "vendor=GenuineIntel family=6 model=0x8f stepping=8")
     machine.write("proc/stat", "cpu  1 0 0 0")  # its own tree, so that no setting here is touched
-    run(tmp_path / "perf-collect", "--root", machine.root, "-a", "true", cwd=tmp_path)
+    run(installed / "perf-collect", "--root", machine.root, "-a", "true", cwd=tmp_path)
     assert Recording(tmp_path / "perfstat.csv").value("interval_ns") == "5000000000"
     (tmp_path / "perfstat.csv").write_text(PER_CPU)
-    run(tmp_path / "perf-postprocess", "--pertxn", "10", cwd=tmp_path)
+    run(installed / "perf-postprocess", "--pertxn", "10", cwd=tmp_path)
     assert averages(tmp_path / "metric_out_txn.sys.average.csv")["metric_cycles per txn"] == 4.5
+    make("uninstall", tmp_path / "a stage")
+    assert list(installed.iterdir()) == []
 
 
 def test_its_three_flags_work_without_standing_in(tmp_path):

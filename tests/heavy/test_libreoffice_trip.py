@@ -1,7 +1,7 @@
-"""Event files, metric files and perf's output, opened in LibreOffice and saved again."""
+"""Event files, metric files, and perf's and PerfSpect's files, opened in LibreOffice and saved again."""
 import pytest
 
-from support.imported import TWO_CPUS, read_in
+from support.imported import TWO_CPUS, TWO_GROUPS, read_in
 from support.programs import collect, postprocess, program, run
 
 FILES = {
@@ -22,12 +22,17 @@ formula = max(a, 0.5, [cpu/event=1,umask=2/])
 [other]
 formula = share
 """,
+    "list.csv": "software/config=2,period=1000,name='faults'/,\ncpu-clock;\n\ncpu-migrations;\n",
     "perf.csv": TWO_CPUS,
+    "perfspect.csv": TWO_GROUPS,
 }
 
 
 def meaning(folder):
-    return (collect("--list", "--sources", "perf", "-e", folder / "events.csv").stdout,
+    perfspect = read_in(folder / "perfspect.csv", folder)
+    return (perfspect.lines("column"), perfspect.lines("const"), perfspect.rows,
+            collect("--list", "--sources", "perf", "-e", folder / "list.csv").stdout,
+            collect("--list", "--sources", "perf", "-e", folder / "events.csv").stdout,
             postprocess("--list", "-m", folder / "metrics.csv").stdout.replace(", 0", ",0"),
             read_in(folder / "perf.csv", folder).rows)
 

@@ -68,8 +68,10 @@ static bool open_counts(struct perfspect *self, struct stream *stream, struct re
     counts->cursor.stream = stream;
     counts->cursor.recording = recording;
     counts->cursor.lines_before = stream_line_number(stream);
-    counts->columns = (struct perf_columns){
-        .units_are_numbered = true, .find_group = find_group, .context = &self->header};
+    counts->columns =
+        (struct perf_columns){.units_are_numbered = true,
+                              .find_group = self->header.has_groups ? find_group : NULL,
+                              .context = &self->header};
     counts->socket_of = self->header.by_socket ? socket_of : NULL;
     if (!perf_counts_open(counts, err))
         return false;
@@ -101,7 +103,7 @@ static void set_gauges(const struct perfspect *self, const struct entity *entity
         size_t index = string_list_find(&header->cgroups, entity->id);
         if (index == NOT_FOUND)
             index = string_list_find(&header->cgroups, entity->id + 1);
-        if (index < header->cgroup_cpus.count && header->cgroup_cpus.items[index] > 0)
+        if (index < header->cgroup_cpus.count && header->cgroup_cpus.items[index] != 0)
             cells[self->gauges[CPUS]] = header->cgroup_cpus.items[index];
         return;
     }

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/cpu_list.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "catalog/spreadsheet.h"
 #include "postprocess/input/perf/line.h"
-
-enum { MOST_CPUS = 65536 };
 
 /* A CPU of each architecture, which picks the metric files that fit them all. */
 static const char *const cpu_ids[][2] = {
@@ -36,10 +36,15 @@ static char *bare(char *text) {
     return text;
 }
 
+static bool doubt_value(struct recording *recording, const char *key, const char *value) {
+    return recording_add_doubt(
+        recording, "PerfSpect's %s cannot be \"%.60s\", so what needs it stays empty", key, value);
+}
+
 static bool read_socket(struct perfspect_header *self, size_t socket, char *cpus) {
     for (char *word; (word = strsep(&cpus, ";,\t"));) {
         uint64_t cpu;
-        if (!unsigned_parse(word, &cpu) || cpu >= MOST_CPUS)
+        if (!unsigned_parse(bare(word), &cpu) || cpu >= MOST_CPUS)
             continue;
         if (!ARRAY_RESERVE(&self->socket_of_cpu, cpu + 1))
             return false;
@@ -59,16 +64,21 @@ static bool read_cgroups(struct perfspect_header *self, char *pairs) {
     return true;
 }
 
-/* Sets such as 0-3,4+5+12-13, where + stands for a comma. */
-static bool read_cpusets(struct perfspect_header *self, char *sets) {
+/* Sets such as 0-3,4+5+12-13, where + stands for a comma. A spreadsheet makes a date of 1-4. */
+static bool read_cpusets(struct perfspect_header *self, struct recording *recording, char *sets) {
     for (char *set; (set = strsep(&sets, ",;\t"));) {
         double *count = ARRAY_PUSH(&self->cgroup_cpus);
         if (!count)
             return false;
-        for (char *range; (range = strsep(&set, "+"));) {
-            double first = perf_number(bare(strsep(&range, "-")));
-            *count += range ? perf_number(bare(range)) - first + 1 : first * 0 + 1;
-        }
+        set = bare(set);
+        if (!*set || strcasecmp(set, "disabled") == 0)
+            continue;
+        for (char *at = set; (at = strchr(at, '+'));)
+            *at = ',';
+        struct cpu_list cpus;
+        *count = cpu_list_parse(set, &cpus) ? (double)cpu_list_count(&cpus) : NAN;
+        if (isnan(*count) && !doubt_value(recording, "cpusets", set))
+            return false;
     }
     return true;
 }
@@ -92,10 +102,10 @@ static bool read_pressure(struct perfspect_header *self, const char *at) {
 static bool read_fact(struct perfspect_header *self, struct recording *recording, const char *key,
                       const char *value) {
     for (size_t i = 0; strcasecmp(key, "Architecture") == 0 && i < COUNT_OF(cpu_ids); i++)
-        if (strcmp(value, cpu_ids[i][0]) == 0 &&
+        if (strcasecmp(value, cpu_ids[i][0]) == 0 &&
             !recording_add_fact(recording, "cpu_id", cpu_ids[i][1]))
             return false;
-    self->has_cboxes |= strcmp(value, "broadwell") == 0;
+    self->has_cboxes |= strcasecmp(value, "broadwell") == 0;
     value += text_starts_with(value, "Linux version ") ? strlen("Linux version ") : 0;
     for (size_t i = 0; i < COUNT_OF(facts); i++)
         if (strcasecmp(key, facts[i][0]) == 0)
@@ -103,8 +113,29 @@ static bool read_fact(struct perfspect_header *self, struct recording *recording
     return true;
 }
 
-static bool is_either(const char *key, const char *name, const char *older_name) {
-    return strcasecmp(key, name) == 0 || strcasecmp(key, older_name) == 0;
+static bool is_either(const char *text, const char *one, const char *other) {
+    return strcasecmp(text, one) == 0 || strcasecmp(text, other) == 0;
+}
+
+/* Where the number of this key goes, under its name or an older one; or NULL. */
+static double *number_for(struct perfspect_header *self, const char *key) {
+    if (is_either(key, "SYSTEM_TSC_FREQ (MHz)", "TSC Frequency(MHz)"))
+        return &self->tsc_megahertz;
+    if (is_either(key, "CORES_PER_SOCKET", "CPU count"))
+        return &self->cores_per_socket;
+    if (is_either(key, "SOCKET_COUNT", "SOCKET count"))
+        return &self->sockets;
+    if (is_either(key, "HYPERTHREADING_ON", "HT count"))
+        return &self->threads_per_core;
+    if (is_either(key, "CHAS_PER_SOCKET", "CHA count") || text_starts_with(key, "CBOX"))
+        return &self->cache_units;
+    return strcasecmp(key, "IMC count") == 0 ? &self->memory_units : NULL;
+}
+
+static double read_number(const char *key, const char *value) {
+    if (strcasecmp(key, "HYPERTHREADING_ON") != 0)
+        return perf_whole_number(value);
+    return is_either(value, "True", "1") ? 2 : is_either(value, "False", "0") ? 1 : NAN;
 }
 
 /* False when memory ran out. */
@@ -113,55 +144,53 @@ static bool read_metadata(struct perfspect_header *self, struct recording *recor
     if (!line)
         return true;
     char *value = bare(line);
-    double number = perf_number(value);
-    if (is_either(key, "SYSTEM_TSC_FREQ (MHz)", "TSC Frequency(MHz)"))
-        return isnan(number) || recording_set_constant(recording, "tsc_hz", number * 1e6);
+    double *number = number_for(self, key);
+    if (number)
+        return !isnan(*number = read_number(key, value)) || doubt_value(recording, key, value);
     if (text_starts_with(key, "Socket:"))
         return read_socket(self, strtoul(key + strlen("Socket:"), NULL, 10), value);
     if (strcasecmp(key, "cgroups=enabled") == 0)
         return read_cgroups(self, value);
     if (strcasecmp(key, "cpusets") == 0)
-        return read_cpusets(self, value);
+        return read_cpusets(self, recording, value);
     if (strcasecmp(key, "PSI") == 0)
         return read_pressure(self, value);
-
-    if (is_either(key, "CORES_PER_SOCKET", "CPU count"))
-        self->cores_per_socket = number;
-    else if (is_either(key, "SOCKET_COUNT", "SOCKET count"))
-        self->sockets = number;
-    else if (strcasecmp(key, "HYPERTHREADING_ON") == 0)
-        self->threads_per_core = strcasecmp(value, "True") == 0 ? 2 : 1;
-    else if (strcasecmp(key, "HT count") == 0)
-        self->threads_per_core = number;
-    else if (is_either(key, "CHAS_PER_SOCKET", "CHA count") || text_starts_with(key, "CBOX"))
-        self->cache_units = number;
-    else if (strcasecmp(key, "IMC count") == 0)
-        self->memory_units = number;
-    else if (strcasecmp(key, "Persocket mode") == 0)
+    if (strcasecmp(key, "Persocket mode") == 0)
         self->by_socket = strcasecmp(value, "enabled") == 0;
     return read_fact(self, recording, key, value);
 }
 
-/* A line of the event list, with :c or :u after its comma or semicolon. */
+/* Cuts off an event's comma or semicolon, and the :c or :u that may follow it. True for a
+ * semicolon, which ends a group. */
+static bool cut_ending(char *line) {
+    bool ends_group = text_ends_with(line, ";");
+    char *mark = strrchr(bare(line), ':'), *end = mark;
+    if (!mark || !mark[1] || mark[2])
+        return ends_group;
+    while (end > line && end[-1] == ' ')
+        end--;
+    if (end == line || !strchr(",;", end[-1]))
+        return ends_group;
+    *mark = '\0';
+    return end[-1] == ';';
+}
+
 static bool read_event(struct perfspect_header *self, char *line, size_t *group) {
-    size_t length = strlen(line);
-    if (length > 2 && line[length - 2] == ':' && strchr(",;", line[length - 3]))
-        length -= 2;
-    bool ends_group = line[length - 1] == ';';
-    line[length] = '\0';
-    char *name = strstr(line, "name='");
+    self->has_groups = cut_ending(line);
+    char *name = strcasestr(line, "name='");
     if (name)
         line = name + strlen("name='");
     struct perfspect_event *event = ARRAY_PUSH(&self->events);
     if (!event)
         return false;
     *event = (struct perfspect_event){.name = strdup(bare(strsep(&line, "'"))), .group = *group};
-    *group += ends_group;
+    *group += self->has_groups;
     return event->name != NULL;
 }
 
 static bool set_constants(const struct perfspect_header *self, struct recording *recording) {
     const struct constant constants[] = {
+        {"tsc_hz", self->tsc_megahertz * 1e6},
         {"cores_per_socket", self->cores_per_socket},
         {"threads_per_core", self->threads_per_core},
         {self->has_cboxes ? "uncore_cbox_per_socket" : "uncore_cha_per_socket", self->cache_units},
@@ -174,28 +203,54 @@ static bool set_constants(const struct perfspect_header *self, struct recording 
     return true;
 }
 
-bool perfspect_header_read(struct perfspect_header *self, struct stream *stream,
-                           struct recording *recording, struct error *err) {
-    self->cores_per_socket = self->threads_per_core = self->sockets = NAN;
-    self->cache_units = self->memory_units = NAN;
-    bool in_events = false;
+static bool finish(const struct perfspect_header *self, struct recording *recording,
+                   const char *file) {
+    return set_constants(self, recording) &&
+           (self->has_groups || !self->events.count ||
+            recording_add_doubt(recording,
+                                "%s: its list of events has lost the semicolons that end groups, "
+                                "so groups are told by their run times",
+                                file));
+}
+
+/* `text` is room for a line, as it was before any trip through a spreadsheet. */
+static bool read_lines(struct perfspect_header *self, struct stream *stream,
+                       struct recording *recording, struct buffer *text, struct error *err) {
+    bool in_metadata = false, in_events = false;
+    char separator = '\0';
     size_t group = 0;
     for (char *line; stream_line(stream, &line, err);) {
         if (!line || self->events.count > MOST_COLUMNS)
             return error_at(err, stream_name(stream), stream_line_number(stream), 0,
                             "expected the line \"### PERF DATA ###\" by now");
-        size_t length = strlen(line = text_trim(line));
-        while (length > 0 && strchr(",\t", line[length - 1]))
-            line[--length] = '\0';
+        if (in_metadata && !separator)
+            separator = line[strcspn(line, ",;\t")];
+        in_metadata |= strstr(line, PERFSPECT_FIRST_LINE) != NULL;
+        buffer_clear(text);
+        buffer_append_text(text, line);
+        undo_spreadsheet_split(text, separator ?: ',');
+        if (text->failed)
+            return error_no_memory(err);
+        line = text_trim(text->data);
         if (strstr(line, "### PERF DATA ###"))
-            return set_constants(self, recording) || error_no_memory(err);
+            return finish(self, recording, stream_name(stream)) || error_no_memory(err);
         if (strstr(line, "### PERF EVENTS ###"))
             in_events = true;
-        else if (*line && !(in_events ? read_event(self, line, &group)
-                                      : read_metadata(self, recording, line)))
+        else if (line[strspn(line, ",; \t")] && !(in_events ? read_event(self, line, &group)
+                                                            : read_metadata(self, recording, line)))
             return error_no_memory(err);
     }
     return false;
+}
+
+bool perfspect_header_read(struct perfspect_header *self, struct stream *stream,
+                           struct recording *recording, struct error *err) {
+    self->cores_per_socket = self->threads_per_core = self->sockets = NAN;
+    self->cache_units = self->memory_units = self->tsc_megahertz = NAN;
+    struct buffer text = {0};
+    bool done = read_lines(self, stream, recording, &text, err);
+    buffer_free(&text);
+    return done;
 }
 
 void perfspect_header_free(struct perfspect_header *self) {

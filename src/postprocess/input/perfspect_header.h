@@ -14,13 +14,14 @@ struct perfspect_event {
 };
 
 struct perfspect_header {
-    double cores_per_socket, threads_per_core, sockets; /* or NAN */
-    double cache_units, memory_units;                   /* on one socket */
-    bool has_cboxes;                                    /* Broadwell's name for its cache units */
+    double tsc_megahertz, cores_per_socket, threads_per_core, sockets; /* or NAN */
+    double cache_units, memory_units;                                  /* on one socket */
+    bool has_cboxes; /* Broadwell's name for its cache units */
     bool by_socket;
+    bool has_groups; /* the semicolons that end them are still there */
     ARRAY_OF(size_t) socket_of_cpu;
     string_list cgroups;
-    ARRAY_OF(double) cgroup_cpus;
+    ARRAY_OF(double) cgroup_cpus; /* 0 for all of the machine's; NAN if it cannot be read */
     ARRAY_OF(double) stalled_us[PRESSURE_KINDS]; /* running totals, from the start */
     ARRAY_OF(struct perfspect_event) events;
 };

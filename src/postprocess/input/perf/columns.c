@@ -38,7 +38,8 @@ static size_t count_repeat(struct perf_columns *self, const struct perf_line *li
             return fail_no_memory(err);
     self->repeats_held += repeats->by_name.capacity;
     if (source >= MOST_ENTITIES || self->repeats_held > 2 * (size_t)MOST_INTERVAL_CELLS) {
-        error_set(err, NULL, "too many events in too many places");
+        error_set(err, NULL, "more than %d places, or %d counts in one interval", MOST_ENTITIES,
+                  MOST_INTERVAL_CELLS);
         return NOT_FOUND;
     }
     return repeats->by_name.items[name]++;
@@ -82,8 +83,10 @@ static size_t group_for(struct perf_columns *self, const struct perf_line *line,
 static size_t add_column(struct perf_columns *self, const struct perf_line *line, size_t event,
                          size_t repeat, struct error *err) {
     if (self->declared || self->list.count == MOST_COLUMNS) {
-        error_set(err, NULL,
-                  self->declared ? "the file changed while it was read" : "too many events");
+        if (self->declared)
+            error_set(err, NULL, "the file changed while it was read");
+        else
+            error_set(err, NULL, "more than %d events", MOST_COLUMNS);
         return NOT_FOUND;
     }
     struct perf_column column = {.event = event,

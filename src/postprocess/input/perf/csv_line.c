@@ -29,23 +29,6 @@ static bool is_time_stamp(const char *text) {
     return is_number(text) && point && strlen(point + 1) == 9;
 }
 
-/* For a field that perf writes whole, where 1,234 can only be a spreadsheet's grouping. */
-static double whole_number(const char *text) {
-    const char *at = text;
-    uint64_t sum, group;
-    if (!is_decimal_digit(*at) || !scan_unsigned(&at, &sum) || at - text > 3 || sum == 0)
-        return perf_number(text);
-    double value = (double)sum;
-    while (*at) {
-        const char *start = at + strspn(at, ",.' \xc2\xa0\xe2\x80\xaf"); /* and no-break spaces */
-        at = start;
-        if (!scan_unsigned(&at, &group) || at - start != 3)
-            return perf_number(text);
-        value = value * 1000 + (double)group;
-    }
-    return isinf(value) ? NAN : value;
-}
-
 /* Quotes and "Unnamed: 2" are what a spreadsheet and pandas leave behind. */
 static void split(struct fields *self, char *at) {
     const char *separator = self->layout->separator;
@@ -97,7 +80,7 @@ static size_t skip_thread(struct fields *self, size_t first) {
 static size_t skip_place(struct fields *self, size_t at) {
     const char *text = field(self, at);
     if (!perf_place_scope(text))
-        return *text && *text != '<' && isnan(whole_number(text)) ? skip_thread(self, at) : at;
+        return *text && *text != '<' && isnan(perf_whole_number(text)) ? skip_thread(self, at) : at;
     self->line->place = text;
     bool is_cpu = text_starts_with(text, "CPU");
     self->line->cpu_count = is_cpu ? 1 : perf_number(field(self, at + 1));
@@ -106,7 +89,7 @@ static size_t skip_place(struct fields *self, size_t at) {
 
 static bool has_run_times_at(const struct fields *self, size_t at) {
     const char *percent = field(self, at + 1), *next = field(self, at + 2);
-    if (isnan(whole_number(field(self, at))) || !(perf_number(percent) <= 1000))
+    if (isnan(perf_whole_number(field(self, at))) || !(perf_number(percent) <= 1000))
         return false;
     if (self->layout->split_decimals)
         return is_digits(percent) && is_digits(next) && strlen(next) == 2;
@@ -116,14 +99,19 @@ static bool has_run_times_at(const struct fields *self, size_t at) {
 
 /* Where the run times are, or in an old layout the line's end; 0 if they are missing. */
 static size_t take_run_times(struct fields *self, size_t first) {
-    if (!self->layout->has_run_times)
+    if (!self->layout->has_run_times) {
+        self->line->doubts[PERF_SHIFTED] = is_number(field(self, first));
         return self->count;
+    }
     for (size_t at = first; at < self->count; at++) {
         if (!has_run_times_at(self, at))
             continue;
-        self->line->running_ns = whole_number(field(self, at));
-        self->line->running_percent =
-            perf_number(join(self, at + 1, at + 2 + self->layout->split_decimals, "."));
+        self->line->running_ns = perf_whole_number(field(self, at));
+        size_t metric = at + 2 + self->layout->split_decimals;
+        self->line->running_percent = perf_number(join(self, at + 1, metric, "."));
+        /* A metric's unit in place of its value: then the percentage is that value. */
+        self->line->doubts[PERF_SHIFTED] =
+            self->line->running_percent != 100 && strpbrk(field(self, metric), "/ %");
         return at;
     }
     return 0;
@@ -155,11 +143,12 @@ static void take_names(struct fields *self, size_t first, size_t end) {
 }
 
 static bool take_value(struct fields *self, const char *text, size_t unit) {
-    bool is_whole = !*field(self, unit) && !strstr(field(self, unit + 1), "-clock");
+    bool is_whole = *field(self, unit) ? strcmp(field(self, unit), "ns") == 0
+                                       : !strstr(field(self, unit + 1), "-clock");
     bool taken = perf_line_set_value(self->line, text);
-    if (!is_whole || isnan(whole_number(text)))
+    if (!is_whole || isnan(perf_whole_number(text)))
         return taken;
-    self->line->value = whole_number(text);
+    self->line->value = perf_whole_number(text);
     return true;
 }
 
@@ -174,6 +163,7 @@ static enum perf_line_kind parse_after_time(struct fields *self, size_t at) {
     line->place = "";
     line->is_thread = false;
     line->cpu_count = NAN;
+    memset(line->doubts, 0, sizeof line->doubts);
     at = skip_place(self, at);
     if (!*field(self, at))
         return PERF_NO_COUNT;
@@ -202,26 +192,42 @@ static bool looks_like_a_count(const struct fields *self) {
     return false;
 }
 
-enum perf_line_kind perf_csv_parse(const struct perf_layout *layout, struct perf_line *line) {
-    struct fields fields = {.layout = layout, .line = line};
-    split(&fields, line->room);
-    const char *first = field(&fields, 0);
+/* A line with only a metric of perf's leaves the event and its times empty. */
+static bool names_an_event(const struct fields *self) {
+    for (size_t at = 3; self->layout->has_run_times && at < self->count; at++)
+        if (has_run_times_at(self, at) && could_be_event(field(self, at - 1)))
+            return true;
+    return false;
+}
+
+static enum perf_line_kind parse_fields(struct fields *self) {
+    struct perf_line *line = self->line;
+    const char *first = field(self, 0);
     line->is_summary = strcmp(first, "summary") == 0;
     /* perf writes its time stamps with a point in every locale. */
-    if (!layout->split_decimals || strchr(first, '.'))
+    if (!self->layout->split_decimals || strchr(first, '.'))
         line->time = perf_number(first);
     enum perf_line_kind timed =
-        line->is_summary || !isnan(line->time) ? parse_after_time(&fields, 1) : PERF_FOREIGN;
+        line->is_summary || !isnan(line->time) ? parse_after_time(self, 1) : PERF_FOREIGN;
     if (timed == PERF_COUNT)
         return timed;
     line->time = NAN;
-    enum perf_line_kind untimed =
-        is_time_stamp(first) ? PERF_FOREIGN : parse_after_time(&fields, 0);
+    enum perf_line_kind untimed = is_time_stamp(first) ? PERF_FOREIGN : parse_after_time(self, 0);
     if (untimed != PERF_FOREIGN)
         return untimed;
     /* "123,,cycles", cut short, is not a time stamp with no value after it. */
-    const char *third = field(&fields, 2);
-    if (timed == PERF_NO_COUNT && (*field(&fields, 1) || !*third || is_number(third)))
+    const char *third = field(self, 2);
+    if (timed == PERF_NO_COUNT && (*field(self, 1) || !*third || is_number(third)))
         return timed;
-    return looks_like_a_count(&fields) ? PERF_BROKEN : PERF_FOREIGN;
+    return looks_like_a_count(self) ? PERF_BROKEN : PERF_FOREIGN;
+}
+
+enum perf_line_kind perf_csv_parse(const struct perf_layout *layout, struct perf_line *line) {
+    struct fields fields = {.layout = layout, .line = line};
+    split(&fields, line->room);
+    enum perf_line_kind kind = parse_fields(&fields);
+    if (kind != PERF_COUNT)
+        memset(line->doubts, 0, sizeof line->doubts);
+    line->doubts[PERF_EMPTIED] = kind == PERF_NO_COUNT && names_an_event(&fields);
+    return kind;
 }

@@ -59,8 +59,18 @@ static void notice_start(struct perf_cursor *self, const char *text) {
                  text);
 }
 
-static void place_in_time(struct perf_cursor *self) {
-    double time = self->line.time;
+static void note_doubts(struct perf_cursor *self) {
+    for (size_t i = 0; i < PERF_DOUBT_COUNT; i++)
+        if (self->line.doubts[i] && !self->first_doubts[i])
+            self->first_doubts[i] = stream_line_number(self->stream);
+}
+
+static void take_count(struct perf_cursor *self) {
+    struct perf_line *line = &self->line;
+    double time = line->time;
+    line->doubts[PERF_STARVED] = isnan(line->value) && line->running_percent < 100 && *line->place;
+    line->doubts[PERF_UNSORTED] = !self->run_began && time < self->time;
+    note_doubts(self);
     self->starts_interval = self->run_began || (!isnan(time) && time != self->time);
     if (self->starts_interval)
         self->previous_time = self->run_began || !(time > self->time) ? 0 : self->time;
@@ -99,16 +109,18 @@ bool perf_cursor_next(struct perf_cursor *self, struct error *err) {
             if (summary_line && !self->run_began && self->line.time >= self->time)
                 return error_at(err, stream_name(self->stream), summary_line, 0,
                                 "this count has no time stamp, and those around it have");
-            place_in_time(self);
+            take_count(self);
             return true;
         }
-        if (kind != PERF_NO_COUNT && stream_line_was_cut(self->stream)) {
+        if (kind == PERF_NO_COUNT) {
+            note_doubts(self);
+        } else if (stream_line_was_cut(self->stream)) {
             if (!recording_add_doubt(self->recording, "%s:%zu: left out, as it is cut short",
                                      stream_name(self->stream), number))
                 return error_no_memory(err);
         } else if (kind == PERF_BROKEN) {
             return fail_broken(self, text, err);
-        } else if (kind == PERF_FOREIGN && !self->run_began && !self->foreign_lines++) {
+        } else if (!self->run_began && !self->foreign_lines++) {
             self->first_foreign_line = number;
         }
     }

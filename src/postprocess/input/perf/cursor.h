@@ -19,7 +19,8 @@ struct perf_cursor {
     bool run_began;
     double time;
     size_t foreign_lines, first_foreign_line;
-    char started_on[64]; /* as the first "# started on" line has it */
+    size_t first_doubts[PERF_DOUBT_COUNT]; /* the line on which each first arose, or 0 */
+    char started_on[64];                   /* as the first "# started on" line has it */
 };
 
 /* Goes to the first count, and finds the layout on the first call. */

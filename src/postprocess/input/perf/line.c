@@ -5,6 +5,7 @@
 
 #include "base/scan.h"
 #include "base/text.h"
+#include "catalog/spreadsheet.h"
 #include "recording/format.h"
 
 double perf_number(const char *text) {
@@ -19,6 +20,22 @@ double perf_number(const char *text) {
     return *end || isinf(value) ? NAN : value;
 }
 
+double perf_whole_number(const char *text) {
+    const char *at = text;
+    uint64_t sum, group;
+    if (!is_decimal_digit(*at) || !scan_unsigned(&at, &sum) || at - text > 3 || sum == 0)
+        return perf_number(text);
+    double value = (double)sum;
+    while (*at) {
+        const char *start = at + strspn(at, ",.' \xc2\xa0\xe2\x80\xaf"); /* and no-break spaces */
+        at = start;
+        if (!scan_unsigned(&at, &group) || at - start != 3)
+            return perf_number(text);
+        value = value * 1000 + (double)group;
+    }
+    return isinf(value) ? NAN : value;
+}
+
 bool perf_line_set_value(struct perf_line *line, const char *text) {
     line->value = perf_number(text);
     line->unsupported = text_starts_with(text, "<not") && text_ends_with(text, "supported>");
@@ -26,7 +43,7 @@ bool perf_line_set_value(struct perf_line *line, const char *text) {
         return line->unsupported ||
                (text_starts_with(text, "<not") && text_ends_with(text, "counted>"));
     size_t digits = strcspn(text, "eE");
-    line->rounded = text[digits] && line->value >= pow(10, (double)digits - 1);
+    line->doubts[PERF_ROUNDED] = text[digits] && line->value >= pow(10, (double)digits - 1);
     return true;
 }
 
@@ -59,11 +76,12 @@ enum perf_line_kind perf_line_parse(const struct perf_layout *layout, const char
                                     struct perf_line *line) {
     text += strspn(text, " ");
     size_t length = strcspn(text, "\n");
-    if (length == 0 || text[*text == '"'] == '#')
-        return PERF_NO_COUNT;
-    if (length >= PERF_LONGEST_LINE)
-        return PERF_FOREIGN;
+    const char *first = text + (*text == '"');
     memset(line, 0, offsetof(struct perf_line, room));
+    if (length == 0 || (*first == '#' && !starts_with_spreadsheet_error(first)))
+        return PERF_NO_COUNT;
+    if ((line->doubts[PERF_TOO_LONG] = length >= PERF_LONGEST_LINE))
+        return PERF_NO_COUNT;
     line->time = line->cpu_count = line->running_ns = line->running_percent = NAN;
     line->place = line->unit = line->event = line->cgroup = "";
     *(char *)mempcpy(line->room, text, length) = '\0';

@@ -19,6 +19,17 @@ enum perf_line_kind {
     PERF_COUNT,
 };
 
+/* Signs that a file is not as perf wrote it, or that its sums fall short. */
+enum perf_doubt {
+    PERF_ROUNDED,  /* by a spreadsheet, to something like 1.2E+09 */
+    PERF_STARVED,  /* the event got no turn in one of several places */
+    PERF_EMPTIED,  /* the line has an event, but lacks its count or its time */
+    PERF_SHIFTED,  /* what follows the event is not in perf's order */
+    PERF_UNSORTED, /* the time goes back within a run */
+    PERF_TOO_LONG,
+    PERF_DOUBT_COUNT,
+};
+
 /* Its texts are never NULL, and point into `room`. */
 struct perf_line {
     double time;       /* seconds from the start, or NAN */
@@ -28,7 +39,7 @@ struct perf_line {
     double cpu_count; /* in that place, or NAN */
     double value;     /* NAN if it was not counted */
     bool unsupported;
-    bool rounded; /* by a spreadsheet, to something like 1.2E+09 */
+    bool doubts[PERF_DOUBT_COUNT];
     const char *unit, *event, *cgroup;
     double running_ns, running_percent; /* or NAN */
     char room[3 * PERF_LONGEST_LINE];
@@ -45,6 +56,8 @@ enum perf_line_kind perf_csv_parse(const struct perf_layout *layout, struct perf
 enum perf_line_kind perf_json_parse(struct perf_line *line);
 /* With a point or a comma as the decimal mark. NAN if `text` is anything else. */
 double perf_number(const char *text);
+/* The same for what perf writes whole, where 1,234 can only be a spreadsheet's grouping. */
+double perf_whole_number(const char *text);
 /* Takes a number, "<not counted>" or "<not supported>". */
 bool perf_line_set_value(struct perf_line *line, const char *text);
 

@@ -8,7 +8,6 @@
 struct survey {
     size_t intervals;
     double lengths[3]; /* of the first intervals */
-    size_t rounded_line, starved_line;
 };
 
 size_t perf_gauge(struct recording *recording, const char *name, struct error *err) {
@@ -28,44 +27,62 @@ static bool look_at_line(struct perf_counts *self, struct survey *survey, struct
             survey->lengths[survey->intervals] = line->time - cursor->previous_time;
         survey->intervals++;
     }
-    size_t number = stream_line_number(cursor->stream);
-    size_t column = perf_columns_find(&self->columns, line, err);
-    if (column == NOT_FOUND)
-        return !err->number &&
-               error_at(err, stream_name(cursor->stream), number, 0, "%s", err->cause);
+    if (perf_columns_find(&self->columns, line, err) == NOT_FOUND)
+        return !err->number && error_at(err, stream_name(cursor->stream),
+                                        stream_line_number(cursor->stream), 0, "%s", err->cause);
     self->has_places |= !isnan(line->cpu_count) && !*line->cgroup;
-    if (line->rounded && !survey->rounded_line)
-        survey->rounded_line = number;
-    if (isnan(line->value) && line->running_percent < 100 && *line->place && !survey->starved_line)
-        survey->starved_line = number;
     return true;
 }
 
-static bool voice_doubts(const struct perf_counts *self, const struct survey *survey) {
-    const struct perf_cursor *cursor = &self->cursor;
+/* As when the column that told the CPUs apart is gone. */
+static bool each_event_is_doubled(const struct perf_columns *self) {
+    const struct perf_column *columns = self->list.items;
+    for (size_t i = 0; i < self->list.count; i++)
+        if (columns[i].next != i + 1 && (i == 0 || columns[i - 1].next != i))
+            return false;
+    return self->list.count > 0;
+}
+
+static bool voice_line_doubts(const struct perf_cursor *cursor) {
+    static const char *const texts[PERF_DOUBT_COUNT] = {
+        [PERF_ROUNDED] = "counts have lost digits, as in a spreadsheet",
+        [PERF_STARVED] = "an event got no turn on a counter, so sums lack its part",
+        [PERF_EMPTIED] = "left out, as its count or its time is missing, so sums lack its part",
+        [PERF_SHIFTED] = "a column after the event is missing or out of place, so coverage and "
+                         "cgroups may be wrong",
+        [PERF_UNSORTED] = "the time goes back, which is taken for a new run. If the rows were "
+                          "sorted, sort them by time again",
+        [PERF_TOO_LONG] = "left out, as a line has at most 4095 bytes",
+    };
+    _Static_assert(PERF_LONGEST_LINE == 4096, "a text above says so");
     const char *file = stream_name(cursor->stream);
-    struct recording *recording = cursor->recording;
-    bool repeats = self->columns.list.count > self->columns.events.list.count;
-    return (!cursor->foreign_lines ||
-            recording_add_doubt(recording,
-                                "%s:%zu: left out, with %zu more lines that are not perf's", file,
-                                cursor->first_foreign_line, cursor->foreign_lines - 1)) &&
-           (!survey->rounded_line ||
-            recording_add_doubt(recording, "%s:%zu: counts have lost digits, as in a spreadsheet",
-                                file, survey->rounded_line)) &&
-           (!survey->starved_line ||
-            recording_add_doubt(recording,
-                                "%s:%zu: an event got no turn on a counter, so sums lack its part",
-                                file, survey->starved_line)) &&
+    for (size_t i = 0; i < PERF_DOUBT_COUNT; i++)
+        if (cursor->first_doubts[i] && !recording_add_doubt(cursor->recording, "%s:%zu: %s", file,
+                                                            cursor->first_doubts[i], texts[i]))
+            return false;
+    return !cursor->foreign_lines ||
+           recording_add_doubt(cursor->recording,
+                               "%s:%zu: left out, with %zu more lines that are not perf's", file,
+                               cursor->first_foreign_line, cursor->foreign_lines - 1);
+}
+
+static bool voice_doubts(const struct perf_counts *self, const struct survey *survey) {
+    const char *file = stream_name(self->cursor.stream), *about_repeats = NULL;
+    struct recording *recording = self->cursor.recording;
+    if (self->columns.list.count > self->columns.events.list.count && isnan(survey->lengths[0]))
+        about_repeats = "For several runs, use perf stat -o FILE --append";
+    else if (!self->columns.units_are_numbered && each_event_is_doubled(&self->columns))
+        about_repeats = "If the column of CPUs was dropped, put it back";
+    return voice_line_doubts(&self->cursor) &&
            (!self->starts_late ||
             recording_add_doubt(
                 recording, "%s lacks the start of its run, so its first interval has no length",
                 file)) &&
-           (!repeats || !isnan(survey->lengths[0]) ||
+           (!about_repeats ||
             recording_add_doubt(recording,
                                 "%s has an event more than once; each repeat is a column "
-                                "NAME@GROUP. For several runs, use perf stat -o FILE --append",
-                                file));
+                                "NAME@GROUP. %s",
+                                file, about_repeats));
 }
 
 bool perf_counts_open(struct perf_counts *self, struct error *err) {
