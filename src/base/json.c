@@ -1,6 +1,7 @@
 /* jansson's lexer ignores a failure to grow the buffer for its token (lex_save, in 2.14). It then
  * asserts, changes a number, or copies a string whose closing quote was lost past the end of its
- * block. So the parser never sees a failure: the allocator jumps out of it, and frees its blocks. */
+ * block. So the parser never sees a failure: the allocator jumps out of it, and frees its blocks.
+ */
 #include "base/json.h"
 
 #include <setjmp.h>

@@ -1,6 +1,7 @@
 #include "catalog/cpu_id.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/scan.h"
@@ -53,6 +54,11 @@ bool cpu_id_same_part(const struct cpu_id *self, const struct cpu_id *other) {
 
 unsigned cpu_id_version(const struct cpu_id *self) {
     return self->value[CPU_VARIANT] << 4 | self->value[CPU_REVISION];
+}
+
+bool cpu_id_is_at_least(const struct cpu_id *self, const char *midr) {
+    struct cpu_id wanted = cpu_id_from_midr(strtoull(midr, NULL, 16));
+    return cpu_id_same_part(self, &wanted) && cpu_id_version(self) >= cpu_id_version(&wanted);
 }
 
 static bool number_parse(const char *text, uint32_t *value, struct error *err) {

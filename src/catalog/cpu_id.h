@@ -29,6 +29,8 @@ bool cpu_id_is_known(const struct cpu_id *self);
 /* For Arm: whether they are the same core, and its variant and revision as one number. */
 bool cpu_id_same_part(const struct cpu_id *self, const struct cpu_id *other);
 unsigned cpu_id_version(const struct cpu_id *self);
+/* As in perf: the part of a MIDR such as "0x410fd4f0", in that revision or a later one. */
+bool cpu_id_is_at_least(const struct cpu_id *self, const char *midr);
 
 /* Takes what cpu_id_text writes, or perf's spellings: "GenuineIntel-6-8F-8", or a MIDR such as
  * "0x410fd4f0". The caller fills in the error's place. */

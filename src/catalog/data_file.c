@@ -8,11 +8,17 @@
 #include "base/log.h"
 #include "base/scan.h"
 #include "base/text.h"
+#include "catalog/spreadsheet.h"
+
+/* A spreadsheet may turn a line such as "- b" into #NAME?, which must not pass for a comment. */
+static bool is_comment(const char *line) {
+    return *line == '#' && !starts_with_spreadsheet_error(line);
+}
 
 static void skip_comments(struct data_file *self) {
     for (; *self->line; self->line = next_line(self->line), self->line_number++) {
         char first = *skip_blanks(self->line);
-        if (first && first != '\n' && *self->line != '#')
+        if (first && first != '\n' && !is_comment(self->line))
             break;
     }
 }
@@ -50,6 +56,10 @@ bool data_file_fail(const struct data_file *self, const char *at, struct error *
 }
 
 bool data_file_check_line(const struct data_file *self, struct error *err) {
+    if (starts_with_spreadsheet_error(self->line)) {
+        data_file_fail(self, self->line, err, "a spreadsheet has replaced this line with an error");
+        return error_fix(err, "Write it again");
+    }
     if (!data_file_after(self, "match"))
         return true;
     data_file_fail(self, self->line, err, "this match line comes too late");
@@ -70,9 +80,8 @@ bool data_file_check_name(const struct data_file *self, const char *at, size_t l
 /* Only a line that can be nothing else: with an = or a [, it may be a mistyped line of ours. */
 static bool is_title(const struct data_file *self) {
     size_t plain = strcspn(self->line, "=[\n");
-    return *self->line && !self->builtin && strchr("\n", self->line[plain]) &&
-           !data_file_after(self, "match") && !data_file_after(self, "event") &&
-           !data_file_after(self, "group");
+    return *self->line && strchr("\n", self->line[plain]) && !data_file_after(self, "match") &&
+           !data_file_after(self, "event") && !data_file_after(self, "group");
 }
 
 static bool read_matches(struct data_file *self, const struct cpu_id *cpu, bool *fits,

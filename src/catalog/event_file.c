@@ -64,7 +64,9 @@ static bool parse_event(struct reader *self, const char *name) {
             buffer_append_char(words, *at);
     buffer_append_char(words, '\0');
     size_t attributes_at = words->length;
-    buffer_append(words, attributes, strcspn(attributes, "#\n"));
+    for (const char *at = attributes; !strchr("#\n", *at);
+         at = *at == ',' ? skip_blanks(at + 1) : at + 1)
+        buffer_append_char(words, *at);
     if (words->failed)
         return error_no_memory(self->err);
 
@@ -90,13 +92,16 @@ static bool fail_unknown_member(struct reader *self, const char *at, const char 
 }
 
 static bool parse_group(struct reader *self, const char *at) {
+    if (self->set->groups.count == DATA_FILE_MOST_NAMES)
+        return data_file_fail(self->file, at, self->err, "more than %d groups",
+                              DATA_FILE_MOST_NAMES);
     struct event_group *group =
         event_set_add_group(self->set, self->file->path, self->file->line_number);
     if (!group)
         return error_no_memory(self->err);
     do {
         size_t length = strcspn(at, ", \t\n"), index;
-        if (!data_file_check_name(self->file, at, length, group->members.count, self->err))
+        if (!data_file_check_name(self->file, at, length, 0, self->err))
             return false;
         char name[DATA_FILE_LONGEST_NAME + 1];
         snprintf(name, sizeof name, "%.*s", (int)length, at);
@@ -104,6 +109,9 @@ static bool parse_group(struct reader *self, const char *at) {
             return error_no_memory(self->err);
         if (index == NOT_FOUND)
             return fail_unknown_member(self, at, name);
+        if (index >= DATA_FILE_MOST_NAMES) /* one with modifiers is a further event */
+            return data_file_fail(self->file, at, self->err, "more than %d names",
+                                  DATA_FILE_MOST_NAMES);
         if (!event_group_add(group, index))
             return error_no_memory(self->err);
         at += length + strspn(at + length, ", \t");
@@ -116,10 +124,10 @@ static bool parse_unless_group(struct reader *self) {
     if (at)
         return parse_event(self, at);
     at = skip_blanks(self->file->line);
-    if (data_file_after(self->file, "group") || *at == '#')
-        return true;
     if (!data_file_check_line(self->file, self->err))
         return false;
+    if (data_file_after(self->file, "group") || *at == '#')
+        return true;
     data_file_fail(self->file, at, self->err, "expected \"event\", \"group\" or \"match\"");
     return *at == '[' &&
            error_fix(self->err, "This looks like a metric file, which is for postprocess -m");

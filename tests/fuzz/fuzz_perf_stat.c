@@ -7,8 +7,6 @@
 #include "base/file.h"
 #include "postprocess/input/input.h"
 
-extern const struct input_format perf_stat_input, perfspect_input;
-
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length) {
     const struct input_format *format =
         memmem(bytes, length, "META", strlen("META")) ? &perfspect_input : &perf_stat_input;

@@ -164,7 +164,8 @@ static int make_raw(struct perf_event_attr *attr, int cpu) {
 }
 
 int kernel_open(const struct perf_event_attr *attr, struct subject subject, int leader_fd) {
-    struct descriptor fresh = {.attr = *attr, .cpu = subject.cpu, .of_cgroup = subject.cgroup_fd >= 0};
+    struct descriptor fresh = {
+        .attr = *attr, .cpu = subject.cpu, .of_cgroup = subject.cgroup_fd >= 0};
     if ((errno = make_raw(&fresh.attr, subject.cpu)))
         return -1;
     int fd = open("/dev/null", O_RDONLY | O_CLOEXEC);

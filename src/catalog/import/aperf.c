@@ -39,9 +39,11 @@ static size_t rewrite_name(const char *at, struct buffer *out, void *context) {
 bool import_aperf_formulas(struct import *self, json_t *root) {
     const char *name;
     json_t *value;
-    json_object_foreach(
-        self->events ? json_object_get(root, "events") : NULL, name,
-        value) if (!import_listed_event(self, name, json_string_value(value) ?: "")) return false;
+    json_t *events = self->events ? json_object_get(root, "events") : NULL;
+    json_object_foreach(events, name, value) {
+        if (!import_listed_event(self, name, json_string_value(value) ?: ""))
+            return false;
+    }
     json_object_foreach(json_object_get(root, "metrics"), name, value) {
         struct foreign_metric metric = {.name = name};
         dialect_rewrite(json_string_value(value) ?: "", rewrite_name, NULL, &metric.formula);

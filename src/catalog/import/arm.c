@@ -74,8 +74,9 @@ bool import_arm_telemetry(struct import *self, json_t *root) {
     json_t *method = json_object_get(json_object_get(root, "methodologies"), "topdown_methodology");
     const char *name;
     json_t *entry;
-    json_object_foreach(json_object_get(root, "metrics"), name,
-                        entry) if (!read_metric(self, json_object_get(method, "decision_tree"),
-                                                name, entry)) return false;
+    json_object_foreach(json_object_get(root, "metrics"), name, entry) {
+        if (!read_metric(self, json_object_get(method, "decision_tree"), name, entry))
+            return false;
+    }
     return true;
 }

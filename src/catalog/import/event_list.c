@@ -1,11 +1,13 @@
 /* PerfSpect 1.x's event lists: an event a line as perf takes it, and a `;` after a group's last. */
 #include <stdio.h>
 
+#include "base/log.h"
 #include "base/scan.h"
 #include "base/text.h"
 #include "catalog/event_file.h"
 #include "catalog/import/dialect.h"
 #include "catalog/import/formats.h"
+#include "catalog/spreadsheet.h"
 
 enum { LONGEST_EVENT = 1024 };
 
@@ -37,7 +39,7 @@ static void read_terms(struct reader *self, char *text) {
     char separator = '/';
     for (char *term; (term = strsep(&text, ","));) {
         term = text_trim(term);
-        if (text_starts_with(term, "name=")) {
+        if (strncasecmp(term, "name=", strlen("name=")) == 0) {
             term += strlen("name=") + strspn(term + strlen("name="), "'\"");
             name = strsep(&term, "'\"");
         } else if (!text_starts_with(term, "period=")) {
@@ -97,7 +99,8 @@ static bool read_line(struct reader *self, struct event_group **group) {
     const char *start = skip_blanks(self->file.line);
     size_t length = strcspn(start, "#\n"), index = 0;
     if (length >= sizeof line)
-        return data_file_fail(&self->file, start, self->import->err, "this line is too long");
+        return data_file_fail(&self->file, start, self->import->err,
+                              "an event has at most %d bytes", LONGEST_EVENT - 1);
     bool ends_group = false;
     for (; length > 0 && strchr(",; \t", start[length - 1]); length--)
         ends_group |= start[length - 1] == ';';
@@ -113,13 +116,44 @@ static bool read_line(struct reader *self, struct event_group **group) {
     return true;
 }
 
+/* What stands between an encoding's terms, where a spreadsheet may have replaced the commas. */
+static char find_separator(const char *text) {
+    for (; *text; text = next_line(text)) {
+        const char *slash = text + strcspn(text, "/#\n");
+        const char *end = *slash == '/' ? slash + 1 + strcspn(slash + 1, "/,;\t\n") : slash;
+        if (*end && strchr(",;\t", *end))
+            return *end;
+    }
+    return ',';
+}
+
+/* No event's name has a space. */
+static void skip_title(struct data_file *file) {
+    for (; *file->line; data_file_advance(file)) {
+        const char *at = skip_blanks(file->line);
+        size_t length = strcspn(at, "#/;\n");
+        const char *space = memchr(at, ' ', length);
+        if (length && (at[length] != '\n' || !space || *skip_blanks(space) == '\n'))
+            return;
+        if (length)
+            log_note("%s:%zu: taking this line for a title", file->path, file->line_number);
+    }
+}
+
 bool import_event_list(struct import *self, const char *path, const char *text) {
-    struct reader reader = {.import = self, .file = {.path = path, .line = text, .line_number = 1}};
+    struct buffer lines = {0};
+    buffer_append_text(&lines, text);
+    undo_spreadsheet_split(&lines, find_separator(text));
+    struct reader reader = {.import = self,
+                            .file = {.path = path, .line = buffer_text(&lines), .line_number = 1}};
     struct event_group *group = NULL;
-    bool ok = import_set_path(self, path) && import_load_generic(self, &reader.generic);
+    bool ok = (!lines.failed || error_no_memory(self->err)) && import_set_path(self, path) &&
+              import_load_generic(self, &reader.generic);
+    skip_title(&reader.file);
     for (; ok && *reader.file.line; data_file_advance(&reader.file))
         ok = read_line(&reader, &group);
     event_set_free(&reader.generic);
+    buffer_free(&lines);
     buffer_free(&reader.name);
     buffer_free(&reader.encoding);
     return ok && import_finish(self, path);

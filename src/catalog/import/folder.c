@@ -92,17 +92,24 @@ static bool read_plain_folder(struct import *self, const char *folder) {
     return ok;
 }
 
+/* No map needs more. A counted repeat, a back reference or a run of + can make regcomp and regexec
+ * take any amount of memory or time. */
+static bool is_simple(const char *pattern) {
+    enum { MOST_REPEATS = 4 };
+    size_t repeats = 0;
+    for (const char *at = pattern; (at = strpbrk(at, "+*?")); at++)
+        repeats++;
+    return repeats <= MOST_REPEATS && !strpbrk(pattern, "{\\");
+}
+
 /* An Arm pattern is a MIDR. An x86 one is a regular expression for VENDOR-FAMILY-MODEL, with or
  * without -STEPPING. */
 static bool pattern_fits(const char *pattern, const struct cpu_id *cpu) {
-    if (text_starts_with(pattern, "0x")) {
-        struct cpu_id wanted = cpu_id_from_midr(strtoull(pattern, NULL, 16));
-        return cpu_id_same_part(cpu, &wanted) && cpu_id_version(cpu) >= cpu_id_version(&wanted);
-    }
+    if (text_starts_with(pattern, "0x"))
+        return cpu_id_is_at_least(cpu, pattern);
     char whole[256];
     regex_t compiled;
-    /* No map needs a counted repeat, which can make regcomp take any amount of memory. */
-    if (!cpu->vendor[0] || strchr(pattern, '{') ||
+    if (!cpu->vendor[0] || !is_simple(pattern) ||
         snprintf(whole, sizeof whole, "^(%s)$", pattern) >= (int)sizeof whole ||
         regcomp(&compiled, whole, REG_EXTENDED | REG_NOSUB) != 0)
         return false;

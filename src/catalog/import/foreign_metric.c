@@ -69,7 +69,7 @@ static bool build(struct import *self, struct metric *metric,
     metric->translated = true;
     if (!foreign->formula.length)
         return error_set(self->err, NULL, "it has no formula");
-    if (!metric_name_is_allowed(foreign->name) || self->metrics->list.count >= DATA_FILE_MOST_NAMES)
+    if (!metric_name_is_allowed(foreign->name))
         return error_set(self->err, NULL, "its name cannot be used");
     if (!describe(self, metric, foreign) ||
         !give(self, metric, "formula", buffer_text(&foreign->formula)) ||
@@ -83,8 +83,10 @@ static bool build(struct import *self, struct metric *metric,
 
 bool import_metric(struct import *self, struct foreign_metric *foreign) {
     struct metric metric = {0};
-    bool ok = build(self, &metric, foreign);
-    if (ok) {
+    bool ok = self->metrics->list.count < DATA_FILE_MOST_NAMES;
+    if (!ok) {
+        error_set(self->err, self->path, "more than %d metrics", DATA_FILE_MOST_NAMES);
+    } else if ((ok = build(self, &metric, foreign))) {
         ok = metric_set_put(self->metrics, &metric, true) || error_no_memory(self->err);
         self->added++;
     } else if (self->err->number != ENOMEM) {

@@ -12,6 +12,8 @@
 struct reader {
     struct import *import;
     json_t *entries;
+    struct names metric_names;
+    json_t *metrics;    /* an array, numbered as their names are */
     bool assume_events; /* what has_event() gives */
     bool asked_for_events, used_latency;
 };
@@ -21,6 +23,23 @@ static json_t *find_named(json_t *entries, const char *key, const char *name) {
         if (strcasecmp(json_text(json_array_get(entries, i), key), name) == 0)
             return json_array_get(entries, i);
     return NULL;
+}
+
+static json_t *find_metric(const struct reader *self, const char *name) {
+    return json_array_get(self->metrics, names_find(&self->metric_names, name));
+}
+
+/* Of two with one name, the first is kept. */
+static bool list_metrics(struct reader *self) {
+    bool ok = (self->metrics = json_array());
+    for (size_t i = 0; ok && i < json_array_size(self->entries); i++) {
+        json_t *entry = json_array_get(self->entries, i);
+        const char *name = json_text(entry, "MetricName");
+        if (*name && !find_metric(self, name))
+            ok = names_add(&self->metric_names, name) != NOT_FOUND &&
+                 json_array_append(self->metrics, entry) == 0;
+    }
+    return ok || error_no_memory(self->import->err);
 }
 
 /* An ArchStdEvent takes the keys that it lacks from the architecture's common files. */
@@ -61,7 +80,7 @@ static json_t *parent_of(const struct reader *self, json_t *metric) {
         if (!text_ends_with(group, "_group"))
             continue;
         group[strlen(group) - strlen("_group")] = '\0';
-        json_t *parent = find_named(self->entries, "MetricName", group);
+        json_t *parent = find_metric(self, group);
         if (parent && parent != metric)
             return parent;
     }
@@ -156,12 +175,6 @@ static size_t take_word(const char *start, char word[NAME_SIZE]) {
     return (size_t)(at - start);
 }
 
-/* As in perf: the same part, in that revision or a later one. */
-static bool cpu_is_at_least(const struct cpu_id *cpu, const char *midr) {
-    struct cpu_id wanted = cpu_id_from_midr(strtoull(midr, NULL, 16));
-    return cpu_id_same_part(cpu, &wanted) && cpu_id_version(cpu) >= cpu_id_version(&wanted);
-}
-
 static bool append_call(struct reader *self, const char *function, const char *argument,
                         struct buffer *out) {
     if (strcmp(function, "strcmp_cpuid_str") == 0) {
@@ -169,7 +182,7 @@ static bool append_call(struct reader *self, const char *function, const char *a
         if (!cpu_id_is_known(self->import->cpu))
             buffer_append_text(out, "[cpu id]");
         else
-            buffer_append_unsigned(out, cpu_is_at_least(self->import->cpu, argument));
+            buffer_append_unsigned(out, cpu_id_is_at_least(self->import->cpu, argument));
     } else if (strcmp(function, "has_event") == 0) {
         buffer_append_unsigned(out, self->assume_events);
         self->asked_for_events = true;
@@ -191,7 +204,7 @@ static size_t rewrite_word(const char *at, struct buffer *out, void *context) {
         if (*next == ')' && append_call(self, word, argument, out))
             return (size_t)(next + 1 - at);
     }
-    json_t *metric = find_named(self->entries, "MetricName", word);
+    json_t *metric = find_metric(self, word);
     if (metric)
         append_metric(metric, out);
     else
@@ -244,13 +257,14 @@ static json_t *without_small_core_metrics(json_t *entries) {
 }
 
 bool import_kernel_entries(struct import *self, json_t *entries) {
-    struct reader reader = {.import = self, .entries = without_small_core_metrics(entries)};
-    bool ok = fill_in_standard(self, entries) && import_table_events(self, entries, "cpu");
-    for (size_t i = 0; ok && self->metrics && i < json_array_size(entries); i++) {
-        json_t *entry = json_array_get(entries, i);
-        /* Of two with one name, the first is kept. */
-        if (find_named(entries, "MetricName", json_text(entry, "MetricName")) == entry)
-            ok = read_metric(&reader, entry);
-    }
+    struct reader reader = {.import = self,
+                            .entries = without_small_core_metrics(entries),
+                            .metric_names.ignore_case = true};
+    bool ok = fill_in_standard(self, entries) && import_table_events(self, entries, "cpu") &&
+              (!self->metrics || list_metrics(&reader));
+    for (size_t i = 0; ok && i < json_array_size(reader.metrics); i++)
+        ok = read_metric(&reader, json_array_get(reader.metrics, i));
+    json_decref(reader.metrics);
+    names_free(&reader.metric_names);
     return ok;
 }

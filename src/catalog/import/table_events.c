@@ -128,7 +128,9 @@ static void add_limits(struct reader *self) {
 
 static bool add_event(struct import *self, const char *name, const char *encoding,
                       const char *attributes) {
-    if (!event_name_is_allowed(name) || self->events->list.count >= DATA_FILE_MOST_NAMES)
+    if (self->events->list.count >= DATA_FILE_MOST_NAMES)
+        return error_set(self->err, self->path, "more than %d events", DATA_FILE_MOST_NAMES);
+    if (!event_name_is_allowed(name))
         return error_set(self->err, self->path, "an event cannot be named \"%s\"", name);
     if (!*encoding || event_encoding_length(encoding) != strlen(encoding))
         return error_set(self->err, self->path, "%s has no encoding of the form PMU/TERMS/", name);

@@ -13,7 +13,7 @@ static bool is_inherited(enum counter_use use) {
 }
 
 static void add_slot(struct counter *self, size_t member, const struct code *code) {
-    self->slots[self->count++] = 
+    self->slots[self->count++] =
         (struct slot){.fd = -1, .code = code, .member = member, .scale = code ? code->scale : 1};
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "catalog/event_file.h"
 #include "recording/writer.h"
 
 /* "# event,NAME,ENCODING AND ATTRIBUTES,PMU,WHAT THE KERNEL WAS GIVEN", for each core type. */
@@ -19,8 +20,7 @@ static void append_event(struct buffer *out, const struct candidate *candidate) 
         buffer_clear(&given);
         buffer_append_text(&written, event->encoding);
         ARRAY_EACH (attribute, &event->attributes)
-            buffer_printf(&written, " %s%s%s", attribute->key, attribute->value ? "=" : "",
-                          attribute->value ? attribute->value : "");
+            event_append_attribute(&written, attribute);
         code_format(&candidate->codes[variant], &given);
         out->failed |= written.failed || given.failed;
         recording_append_metadata(out, "event", candidate->event->name, buffer_text(&written),

@@ -6,16 +6,13 @@
 #include "base/text.h"
 #include "collect/pmu/attributes.h"
 #include "collect/pmu/encoding.h"
-#include "recording/format.h"
 
 static bool check_definition(const struct event *event, struct error *err) {
     struct encoding encoding;
     struct attributes attributes;
     struct error why;
-    if (column_name_is_reserved(event->name) || strchr(event->name, '@'))
-        error_set(&why, NULL, "%s cannot name a column: it is reserved, or has an @", event->name);
-    else if (encoding_parse(event->encoding, &encoding, &why) &&
-             attributes_parse(event, &attributes, &why))
+    if (encoding_parse(event->encoding, &encoding, &why) &&
+        attributes_parse(event, &attributes, &why))
         return true;
     if (event->line)
         error_at(err, event->file, event->line, 0, "%s", why.cause);
@@ -136,7 +133,6 @@ bool request_load(struct request *self, const struct perf_settings *settings, co
 
 void request_free_metrics(struct request *self) {
     metric_set_free(&self->metrics);
-    self->metrics = (struct metric_set){0};
     self->has_metrics = false;
 }
 

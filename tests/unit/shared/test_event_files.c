@@ -1,7 +1,5 @@
-#include <string.h>
-
 #include "catalog/events.h"
-#include "shared/unit.h"
+#include "shared/errors.h"
 
 static struct event_set set;
 static struct error err;
@@ -25,12 +23,12 @@ static const struct event *derived(const char *name) {
 static void events_attributes_and_groups_are_read(void **state) {
     (void)state;
     assert_true(load("match vendor=GenuineIntel\ngroup b A a:k\n"
-                     "event a\tcpu/event=0x3c, any/u  counters=0-3 alone # why\n"
+                     "event a\tcpu/event=0x3c, any/u  counters=0, 2-3 alone # why\n"
                      "EVENT b tracepoint/sched:sched_wakeup/\n"));
     const struct event *a = derived("a");
     assert_string_equal(a->encoding, "cpu/event=0x3c,any/u");
     assert_true(a->line == 3 && a->cpu_specific && a->attributes.count == 2);
-    assert_string_equal(event_attribute(a, "counters")->value, "0-3");
+    assert_string_equal(event_attribute(a, "counters")->value, "0,2-3");
     assert_null(event_attribute(a, "alone")->value);
     assert_int_equal(set.groups.items[0].members.count, 3);
     assert_memory_equal(set.groups.items[0].members.items, ((size_t[]){1, 0, 2}),
@@ -66,17 +64,15 @@ static void a_mistake_is_shown_at_its_line_and_column(void **state) {
         {"evnet a cpu/x=1/", "f:1:1: expected \"event\", \"group\" or \"match\""},
         {"event", "f:1:6: expected a name"},
         {"event a cpu/event=1", "f:1:9: expected an encoding"},
+        {"event a cpu/x/\n#NAME?", "f:2:1: a spreadsheet has replaced this line"},
         {"event time cpu/x/", "f:1:7: a column cannot be named \"time\""},
         {"event a cpu/x/\nevent A cpu/y/", "f:2:7: A is already on line 1"},
         {"event cycles cpu/x/\ngroup cycels",
          "f:2:7: there is no event \"cycels\". Write \"cycles\""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char text[ERROR_TEXT_SIZE];
         assert_false(load(cases[i][0]));
-        error_text(&err, text);
-        text[strlen(cases[i][1])] = '\0';
-        assert_string_equal(text, cases[i][1]);
+        assert_error_starts_with(&err, cases[i][1]);
         clear(state);
     }
 }
@@ -85,6 +81,8 @@ static void a_trip_through_a_spreadsheet_changes_nothing(void **state) {
     static const char *const trips[] = {
         "# c,\nevent a cpu/event=1,umask=2/\n,\ngroup a,\n",
         "event a cpu/event=1;umask=2/\ngroup a;\n",
+        "# c, d\nmatch vendor=AMD;GenuineIntel\nevent a cpu/event=1;umask=2/\ngroup a\n",
+        "# c, d\nevent a cpu/event=1\tumask=2/\ngroup a\n",
         "event a cpu/event=1\tumask=2/\ngroup a\t\n",
         "event a cpu/event=1\tumask=2/\ngroup a\n",
         "event a cpu/event=1,umask=2/\ngroup a\n,,,\n",
@@ -99,6 +97,25 @@ static void a_trip_through_a_spreadsheet_changes_nothing(void **state) {
     }
 }
 
+static void perfspects_list_keeps_its_groups_through_a_spreadsheet(void **state) {
+    static const char *const trips[] = {
+        "cpu/event=1,umask=2,name='a'/,\ncpu-cycles;\ninstructions;\n",
+        "My list,,,\n,,,\ncpu/event=1,umask=2,NAME='a'/,\ncpu-cycles;,,,\ninstructions;,,,\n",
+        "sep=;\ncpu/event=1;umask=2;name='a'/;\n\"cpu-cycles;\";;;\n\"instructions;\";;;\n",
+        "cpu/event=1\tumask=2\tname='a'/\t\ncpu-cycles;\t\t\t\ninstructions;\n",
+        "\"cpu/event=1\",\"umask=2\",\"name='a'/\",\"\"\n\"cpu-cycles;\"\n\"instructions;\"\n",
+        "\"cpu/event=1,umask=2,name='a'/,\"\ncpu-cycles;\ninstructions;\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(trips); i++) {
+        if (!load(trips[i]))
+            fail_msg("%zu: %s: %s", i, err.place, err.cause);
+        assert_string_equal(derived("a")->encoding, "cpu/event=1,umask=2/");
+        assert_int_equal(set.groups.count, 2);
+        assert_int_equal(set.groups.items[0].members.count, 2);
+        clear(state);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(events_attributes_and_groups_are_read, clear),
@@ -106,6 +123,7 @@ int main(void) {
         cmocka_unit_test_teardown(modifiers_replace_terms, clear),
         cmocka_unit_test_teardown(a_mistake_is_shown_at_its_line_and_column, clear),
         cmocka_unit_test_teardown(a_trip_through_a_spreadsheet_changes_nothing, clear),
+        cmocka_unit_test_teardown(perfspects_list_keeps_its_groups_through_a_spreadsheet, clear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

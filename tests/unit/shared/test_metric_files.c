@@ -3,7 +3,7 @@
 
 #include "catalog/choice.h"
 #include "catalog/metric_file.h"
-#include "shared/unit.h"
+#include "shared/errors.h"
 
 static struct metric_set set;
 static struct error err;
@@ -68,6 +68,7 @@ static void a_mistake_is_shown_at_its_line_and_column(void **state) {
         {"match model=0x5g", "f:1:7: \"0x5g\" is not a number"},
         {"match family=6 model=9-1", "f:1:16: the range 9-1 runs backwards"},
         {"[a]\nformula = 1\nmatch model=1", "f:3:1: this match line comes too late"},
+        {"[a]\nformula = 1\n#NAME?", "f:3:1: a spreadsheet has replaced this line"},
         {"[a] x", "f:1:5: expected the line to end after [NAME]"},
         {"[time]", "f:1:2: the outputs have a column \"time\" of their own"},
         {"[a]\nfromula = 1", "f:2:1: a metric has no key \"fromula\". Write \"formula\""},
@@ -83,11 +84,8 @@ static void a_mistake_is_shown_at_its_line_and_column(void **state) {
         {"[a]\nformula = 1\nparent = a", "f:1:1: the parents of [a] lead to no root"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        char text[ERROR_TEXT_SIZE];
         assert_false(load(cases[i][0]));
-        error_text(&err, text);
-        text[strlen(cases[i][1])] = '\0';
-        assert_string_equal(text, cases[i][1]);
+        assert_error_starts_with(&err, cases[i][1]);
         clear(state);
     }
 }
@@ -124,6 +122,8 @@ static void a_trip_through_a_spreadsheet_changes_nothing(void **state) {
         "# c,,\n[a],,\n,,\n\"title = \"\"A\"\"\", or so,\nformula = max(x, 0.5, y)\n",
         "[a];;\n\"title = \"\"A\"\"\"; or so;\nformula = max(x; 0,5; y)\n",
         "sep=;\n[a]\ntitle\u00a0= \"A\"; or so\nformula = max(x; 0.5; y)\n",
+        "# c, d\n[a]\ntitle = \"A\"; or so\nformula = max(x; 0.5; y)\n",
+        "#N/A here, or there\n[a]\ntitle = \"A\"\t or so\nformula = max(x\t 0.5\t y)\n",
         "[a],\ntitle = \"A\", or so,\nformula = max(x, 0.5, y),\n",
         "[a]\t\t\ntitle = \"A\"\t or so\t\nformula = max(x\t 0.5\t y)\n",
         "\"[a]\"\n\"title = \"\"A\"\", or so\"\n\"formula = max(x, 0.5, y)\"\n",
@@ -137,6 +137,12 @@ static void a_trip_through_a_spreadsheet_changes_nothing(void **state) {
         assert_string_equal(named("a")->formulas.items[0].text, "max(x, 0.5, y)");
         clear(state);
     }
+}
+
+static void a_tab_in_a_formula_is_a_space(void **state) {
+    (void)state;
+    assert_true(load("[a]\nformula = (x\t+ y)\n"));
+    assert_string_equal(named("a")->formulas.items[0].text, "(x + y)");
 }
 
 /* `threads` is 1, and the one-letter names in `context` are columns. */
@@ -189,6 +195,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_user_replaces_a_metric_with_a_formula_and_amends_it_without,
                                   clear),
         cmocka_unit_test_teardown(a_trip_through_a_spreadsheet_changes_nothing, clear),
+        cmocka_unit_test_teardown(a_tab_in_a_formula_is_a_space, clear),
         cmocka_unit_test_teardown(the_first_formula_whose_inputs_are_there_is_chosen, clear),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
