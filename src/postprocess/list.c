@@ -20,11 +20,8 @@ static const struct option_group options = OPTION_GROUP("Metrics", specs);
 
 static void print_text(const char *before, const char *text, const char *after) {
     fputs(before, stdout);
-    for (size_t length; *text; text += length ? length : 1)
-        if ((length = text_printable_length(text)))
-            fwrite(text, 1, length, stdout);
-        else
-            printf("\\x%02x", (unsigned char)*text);
+    for (char visible[VISIBLE_CHARACTER_SIZE]; *text;)
+        fputs(text_take_visible(&text, visible), stdout);
     fputs(after, stdout);
 }
 

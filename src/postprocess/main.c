@@ -112,6 +112,8 @@ static int run(struct job *job) {
     interrupt_pass_on();
     if (job->status == STATUS_USAGE)
         return options_refuse(&err);
+    if (err.number == ENOMEM && !*err.fix)
+        error_fix(&err, "Ask for less, with --metrics, --from and --to, or --formats");
     log_error(&err);
     return STATUS_FAILED;
 }

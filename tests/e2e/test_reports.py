@@ -1,14 +1,16 @@
 """The terminal summary, the charts, the workbook, the page's data and the JSON."""
 import datetime
 import os
+import re
 import zipfile
 
 import openpyxl
 import pytest
 
-from support.programs import program, run
+from support.programs import postprocess, program, run
 from support.recording import stamp, write_recording
 from support.reports import Report, cpu_cells, numbers, report_of
+from support.sched import switch, write_run
 
 METRICS = """
 [reads]
@@ -215,6 +217,68 @@ def test_the_report_states_what_collect_cost(tmp_path):
     report = report_of(tmp_path, rows, gauges=["collector_memory_bytes"], formats="html")
     cost = "collect itself used 0.6 ms of CPU time, 0.03% of one CPU, and at most 1.7 MB of memory."
     assert cost in report.stdout and cost in report.page()["notes"]
+
+
+def test_without_a_pmu_every_report_says_first_why_there_is_no_ipc(tmp_path):
+    report = report_of(tmp_path, ROWS, metrics=METRICS, formats="html,xlsx", metadata=[
+        "skipped,cycles,no PMU", "skipped,idle,no driver", "skipped,branches,no PMU"])
+    caveat = "Cycles were not counted, so there is no IPC: no PMU."
+    assert report.stdout.splitlines()[2] == report.page()["caveat"] == caveat
+    assert sheet_rows(report, "Summary")[2][0] == caveat
+    assert [row["cells"] for row in report.page_part("tables", "Not recorded")["rows"]] == [
+        ["cycles, branches", "no PMU"], ["idle", "no driver"]]
+
+
+def test_the_json_and_the_workbook_have_every_mark(tmp_path):
+    report = report_of(tmp_path, ROWS, metrics=METRICS, formats="json,xlsx",
+                       metadata=[f"mark,{stamp(1 + i / 1000)},step {i}" for i in range(600)])
+    assert len(report.json()["metadata"]["marks"]) == 600
+    assert "step 599" in [row[0] for row in sheet_rows(report, "Summary")]
+
+
+def test_long_names_keep_their_ends_and_a_chart_says_what_it_leaves_out(tmp_path):
+    rows = [{"t": 1, "scope": "cgroup", "id": f"/start{'é' * 300}end{i}", "n": i}
+            for i in range(1, 10)]
+    report = report_of(tmp_path, rows + [{"t": 1, "other": 1}],
+                       metrics="[m]\nformula = n\nrank = yes\n")
+    texts = report.chart_texts("containers-m-by-container")
+    assert {f"/start{'é' * 23}...{'é' * 24}end9", "The leading 8 of 9."} <= set(texts)
+    assert "ééend9" in report.stdout
+
+
+def test_a_bar_charts_first_label_is_inside_the_picture(tmp_path):
+    write_run(tmp_path, [switch(10 * i, 100000 + i, 100001 + i, comm="a_task_that_has")
+                         for i in range(1, 13)])
+    report = Report(tmp_path, formats="charts")
+    picture = (report.path("charts") / "scheduler-task-placement.svg").read_text()
+    labels = re.findall(r'translate\(([\d.]+),[\d.]+\) rotate\(-35\)[^>]*>\s*<text>(.*?)</text>',
+                        picture)
+    widest_character = 6.7  # a digit of DejaVu Sans at 13 px, turned by 35 degrees
+    assert max(len(text) for _, text in labels) > 20
+    assert all(float(right) >= len(text) * widest_character for right, text in labels)
+
+
+def test_locale_and_time_zone_change_no_output(tmp_path):
+    run(program("localedef"), "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE")
+    path = write_recording(tmp_path / "run.csv", [
+        {**ROWS[0], "t": day * 86400, "read_count": day + 0.5} for day in (0.5, 1, 2, 3)])
+    written = []
+    for locale, zone in (("C", "UTC0"), ("de_DE", "<+0545>-5:45")):
+        folder = tmp_path / f"as {locale}"
+        folder.mkdir()
+        report = Report(folder, path, metrics=METRICS, formats="csv,xlsx,html,charts,json",
+                        env={**os.environ, "LOCPATH": str(tmp_path), "LC_ALL": locale, "TZ": zone})
+        written.append([report.stdout, {file.name: file.read_bytes()
+                                        for file in folder.rglob("*") if file.is_file()}])
+    assert written[0] == written[1] and "work-requests.svg" in written[0][1]
+
+
+def test_the_output_folders_name_stays_text_for_gnuplot(tmp_path):
+    folder = tmp_path / "~" / "`touch made` @a \"]>\n"
+    folder.mkdir(parents=True)
+    postprocess(write_recording(tmp_path / "run.csv", [{"t": 1, **cpu_cells(1)}]),
+                "-o", folder.relative_to(tmp_path) / "out", cwd=tmp_path)
+    assert list(folder.glob("out.charts/*.svg")) and not list(tmp_path.rglob("made"))
 
 
 NAMES = ["'`touch made` @name \"q\" \\n\\", "</script><img src=x> &amp; &#x0; ]]>", "=1+2",

@@ -63,6 +63,25 @@ def test_192_cpus_with_every_report_stay_under_256_mb(tmp_path):
     assert (tmp_path / "metric_out.html").stat().st_size < 5e6
 
 
+def test_huge_names_are_not_multiplied_in_memory(tmp_path):
+    (tmp_path / "run.csv").write_text("# countertop,1\ntime,dt_ns,scope,id,n\n" + "".join(
+        f"{stamp(1)},1000000000,disk,{i}{'x' * 500000},1\n" for i in range(8)))
+    (tmp_path / "own.metrics").write_text("".join(f"[m{i}]\nformula = n\n" for i in range(20)))
+    assert peak_megabytes(tmp_path, "run.csv", "-m", "own.metrics") < 64
+    assert (tmp_path / "metric_out.html").stat().st_size < 5e6
+
+
+def test_too_many_entities_are_refused_within_512_mb(tmp_path):
+    write_recording(tmp_path / "run.csv", [
+        row for t in range(1, 21) for row in (
+            *({"t": t, "scope": "process", "id": f"{t}{i:04}@1", "n": 1} for i in range(1000)),
+            {"t": t, "n": 1})])
+    (tmp_path / "own.metrics").write_text("".join(f"[m{i}]\nformula = n\n" for i in range(100)))
+    done = run("prlimit", f"--as={512 << 20}", POSTPROCESS, "run.csv", "-m", "own.metrics",
+               cwd=tmp_path, status=1)
+    assert "are too many. Ask for fewer with --metrics" in done.stderr
+
+
 def test_more_metrics_than_excel_has_columns_go_on_to_a_further_sheet(tmp_path):
     write_recording(tmp_path / "run.csv", [{"t": 1, "n": 1}])
     report = Report(tmp_path, "run.csv", formats="xlsx",

@@ -166,6 +166,7 @@ void comparison_describe(const struct comparison *self, struct document *documen
     const struct digest *base = self->runs;
     const char *others = "", *lengths = "", *verdict = "";
     document->elapsed = true;
+    document->caveat = "";
     for (const struct digest *run = base; run < base + self->run_count; run++) {
         int64_t length_ns = run->document.span.end_ns;
         if (length_ns > document->span.end_ns)

@@ -14,6 +14,7 @@ enum chart_style {
 
 /* As many as have colours of their own. A heat map may have more traces. */
 enum { CHART_MOST_TRACES = 8 };
+enum { CHART_MOST_DOTS = 40 }; /* a line with more points does not mark them */
 
 /* Each array has a value for each of the chart's points, and NaN where none was measured. */
 struct trace {
@@ -40,6 +41,8 @@ struct trace *chart_add_trace(struct chart *self, const char *label, const char 
 
 /* Drops the traces that hold no value, and then the charts that have no trace. */
 void charts_drop_empty(struct document *document);
+
+static inline double seconds_in(int64_t ns) { return (double)ns / NS_PER_SECOND; }
 
 bool chart_has_bars(const struct chart *self);
 bool chart_is_stacked(const struct chart *self);

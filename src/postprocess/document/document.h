@@ -45,6 +45,7 @@ struct definition {
 
 struct document {
     const char *title, *subtitle;
+    const char *caveat;      /* what a reader would look for in vain, and why; may be empty */
     const char *no_findings; /* what to say when there are none */
     const char *footnote;    /* ends the terminal summary; the files have it among their notes */
     bool elapsed;            /* times count from the start, as the clock is unknown or differs */

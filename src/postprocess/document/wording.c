@@ -81,6 +81,33 @@ struct words span_words(struct span span, bool elapsed, bool with_date) {
     return WORDS("%.31s to %.31s", start.text + (with_date ? 0 : date), end.text + date);
 }
 
+static bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
+
+size_t character_count(const char *text) {
+    size_t count = 0;
+    for (; *text; text++)
+        count += starts_character(*text);
+    return count;
+}
+
+static const char *skip_characters(const char *text, size_t count) {
+    while (*text && (!starts_character(*text) || count-- > 0))
+        text++;
+    return text;
+}
+
+struct label short_label(const char *name, size_t most) {
+    struct label label;
+    size_t count = character_count(name), kept = most - strlen("...");
+    if (count <= most)
+        snprintf(label.text, sizeof label.text, "%s", name);
+    else
+        snprintf(label.text, sizeof label.text, "%.*s...%s",
+                 (int)(skip_characters(name, (kept + 1) / 2) - name), name,
+                 skip_characters(name, count - kept / 2));
+    return label;
+}
+
 bool spans_days(struct span span) {
     const int64_t day_ns = 86400 * NS_PER_SECOND;
     return span.start_ns / day_ns != span.end_ns / day_ns;

@@ -1,6 +1,9 @@
 /* PREFIX.SCOPE.average.csv, and the run's side tables. */
+#include <errno.h>
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "catalog/metrics.h"
 #include "postprocess/output/csv.h"
 #include "postprocess/output/number.h"
@@ -35,30 +38,47 @@ static bool has_values(const struct scope_summary *scope, size_t entity) {
     return false;
 }
 
+static void append_entity_row(struct buffer *text, const struct run *run,
+                              const struct scope_summary *scope, size_t entity, size_t metric) {
+    const struct scope_metrics *metrics = scope->metrics;
+    if (metrics->scope != SYSTEM_SCOPE) {
+        csv_append_text(text, recording_entity_in(run->recording, metrics->scope, entity)->id);
+        buffer_append_char(text, ',');
+    }
+    append_row(text, metrics->items[metric].metric, summary_of(scope, entity, metric));
+}
+
+/* Empties `text`. A failure leaves its cause in errno. */
+static bool flush(int fd, struct buffer *text) {
+    errno = ENOMEM;
+    bool written = !text->failed && write_all(fd, text->data, text->length);
+    buffer_clear(text);
+    return written;
+}
+
 static bool write_scope(const struct run *run, const struct scope_summary *scope,
                         struct error *err) {
-    const struct scope_metrics *metrics = scope->metrics;
-    bool has_ids = metrics->scope != SYSTEM_SCOPE;
+    enum { FLUSH_AT = 256 * 1024 };
+    char suffix[CSV_SUFFIX_SIZE];
+    csv_suffix(scope->metrics->name, ".average.csv", suffix);
+    int fd = staging_create(run->job->staging, run->prefix, suffix, err);
+    if (fd < 0)
+        return false;
+    bool has_ids = scope->metrics->scope != SYSTEM_SCOPE, written = true;
     struct buffer text = {0};
     buffer_printf(&text, "%smetrics,avg,p95,min,max,mean,stddev,intervals,coverage,unit,title\n",
                   has_ids ? "id," : "");
-    for (size_t entity = 0; entity < scope->entity_count; entity++) {
+    for (size_t entity = 0; written && entity < scope->entity_count; entity++) {
         if (has_ids && !has_values(scope, entity))
             continue;
-        for (size_t i = 0; i < metrics->count; i++) {
-            if (has_ids) {
-                csv_append_text(&text,
-                                recording_entity_in(run->recording, metrics->scope, entity)->id);
-                buffer_append_char(&text, ',');
-            }
-            append_row(&text, metrics->items[i].metric, summary_of(scope, entity, i));
+        for (size_t i = 0; written && i < scope->metrics->count; i++) {
+            append_entity_row(&text, run, scope, entity, i);
+            written = text.length < FLUSH_AT || flush(fd, &text);
         }
     }
-    char suffix[CSV_SUFFIX_SIZE];
-    bool written = staging_write(run->job->staging, run->prefix,
-                                 csv_suffix(metrics->name, ".average.csv", suffix), &text, err);
+    written = (written && flush(fd, &text)) || staging_refuse(run->prefix, suffix, err);
     buffer_free(&text);
-    return written;
+    return (close(fd) == 0 || (written && staging_refuse(run->prefix, suffix, err))) && written;
 }
 
 static bool write_side_table(const struct run *run, const struct side_table *table,

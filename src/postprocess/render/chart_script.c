@@ -2,10 +2,14 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/param.h>
 
+#include "postprocess/document/wording.h"
 #include "postprocess/render/gnuplot.h"
 
-enum { WIDTH = 900, HEIGHT = 360, PIXELS_PER_INCH = 96, MOST_LABELS = 24, MOST_DOTS = 40 };
+enum { WIDTH = 900, HEIGHT = 360, PIXELS_PER_INCH = 96, MOST_LABELS = 24 };
+/* In characters. A longer name would crowd out the plot. */
+enum { LONGEST_TIC = 22, LONGEST_KEY = 60, UPRIGHT_TICS = 90 };
 /* A data line starts with its span's start and end; a bar's, with its two edges. */
 enum { FIRST_TRACE_COLUMN = 3 };
 #define SHORTEST_AXIS 0.002 /* seconds */
@@ -15,8 +19,6 @@ const char *chart_format_name(enum chart_format format) {
         [CHART_SVG] = "svg", [CHART_PNG] = "png", [CHART_PDF] = "pdf"};
     return names[format];
 }
-
-static double seconds(int64_t ns) { return (double)ns / NS_PER_SECOND; }
 
 static void append_value(struct buffer *out, float value) {
     if (isfinite(value))
@@ -54,15 +56,15 @@ struct grid {
 static struct grid grid_of(const struct chart *chart) {
     enum { MOST_COLUMNS = 720, FEW_CELLS = 3000, SHARP_HEIGHT = 192 };
     struct span whole = whole_span(chart), typical = chart->spans[chart->points / 2];
-    double length = fmax(seconds(whole.end_ns - whole.start_ns), SHORTEST_AXIS);
+    double length = fmax(seconds_in(whole.end_ns - whole.start_ns), SHORTEST_AXIS);
     double columns =
-        fmin(fmax(round(length / seconds(typical.end_ns - typical.start_ns)), 2), MOST_COLUMNS);
+        fmin(fmax(round(length / seconds_in(typical.end_ns - typical.start_ns)), 2), MOST_COLUMNS);
     size_t rows = chart->traces.count;
     bool is_small = rows * (size_t)columns < FEW_CELLS;
     return (struct grid){.columns = (size_t)columns,
                          .is_small = is_small,
                          .copies_of_a_row = ((is_small ? 2 : SHARP_HEIGHT) + rows - 1) / rows,
-                         .start = seconds(whole.start_ns),
+                         .start = seconds_in(whole.start_ns),
                          .width = length / columns};
 }
 
@@ -74,11 +76,12 @@ static void append_grid_row(struct buffer *out, const struct chart *chart,
         double left = grid.start + grid.width * (double)column, middle = left + grid.width / 2,
                right = left + grid.width;
         float highest = NAN;
-        while (first < chart->points && seconds(chart->spans[first].end_ns) <= left)
+        while (first < chart->points && seconds_in(chart->spans[first].end_ns) <= left)
             first++;
-        for (size_t i = first; i < chart->points && seconds(chart->spans[i].start_ns) < right;
+        for (size_t i = first; i < chart->points && seconds_in(chart->spans[i].start_ns) < right;
              i++) {
-            double start = seconds(chart->spans[i].start_ns), end = seconds(chart->spans[i].end_ns);
+            double start = seconds_in(chart->spans[i].start_ns),
+                   end = seconds_in(chart->spans[i].end_ns);
             if ((start <= middle && middle < end) ||
                 (left <= (start + end) / 2 && (start + end) / 2 < right))
                 highest = fmaxf(highest, trace_high(trace, i));
@@ -111,8 +114,8 @@ void chart_append_data(struct buffer *out, const struct chart *chart) {
         if (chart_has_bars(chart))
             buffer_printf(out, "%.1f %.1f", (double)point - 0.4, (double)point + 0.4);
         else
-            buffer_printf(out, "%.3f %.3f", seconds(chart->spans[point].start_ns),
-                          seconds(chart->spans[point].end_ns));
+            buffer_printf(out, "%.3f %.3f", seconds_in(chart->spans[point].start_ns),
+                          seconds_in(chart->spans[point].end_ns));
         ARRAY_EACH (trace, &chart->traces) {
             append_value(out, trace->mean[point]);
             if (columns_per_trace(chart) > 1) {
@@ -150,6 +153,8 @@ static void append_terminal(struct buffer *out, const struct chart *chart,
 
 static void append_frame(struct buffer *out, const struct chart *chart) {
     append_setting(out, "set title ", chart->title, " font \"sans-serif:Bold\"\n");
+    if (*chart->note)
+        append_setting(out, "set x2label ", chart->note, " textcolor \"#586270\"\n");
     buffer_append_text(out, "set border 3 lc \"#8a9099\"\n"
                             "set tics nomirror out scale 0.5,0 textcolor \"#444b54\"\n"
                             "set key below left Left reverse samplen 1.5 width 1 height 0.8\n"
@@ -172,21 +177,21 @@ static void append_marks(struct buffer *out, const struct chart *chart, struct s
     ARRAY_EACH (mark, &chart->document->marks) {
         if (mark->time_ns < whole.start_ns || mark->time_ns > whole.end_ns || ++shown > MOST_LABELS)
             continue;
-        double at = seconds(mark->time_ns);
+        double at = seconds_in(mark->time_ns);
         buffer_printf(out,
                       "set arrow from first %.3f, graph 0 to first %.3f, graph 1"
                       " nohead front dt 2 lc \"#444b54\"\n",
                       at, at);
-        append_setting(out, "set label ", mark->text, "");
+        append_setting(out, "set label ", short_label(mark->text, LONGEST_KEY).text, "");
         buffer_printf(out, " at first %.3f, graph 1 offset 0.8,-0.9 front boxed\n", at);
     }
 }
 
 static void append_time_axis(struct buffer *out, const struct chart *chart) {
     struct span whole = whole_span(chart);
-    double length = fmax(seconds(whole.end_ns - whole.start_ns), SHORTEST_AXIS);
-    buffer_printf(out, "set xrange [%.3f:%.3f]\n", seconds(whole.start_ns),
-                  seconds(whole.start_ns) + length);
+    double length = fmax(seconds_in(whole.end_ns - whole.start_ns), SHORTEST_AXIS);
+    buffer_printf(out, "set xrange [%.3f:%.3f]\n", seconds_in(whole.start_ns),
+                  seconds_in(whole.start_ns) + length);
     if (chart->document->elapsed) {
         buffer_append_text(out, "set xlabel \"Seconds from the start\" offset 0,0.5\n");
     } else {
@@ -197,22 +202,30 @@ static void append_time_axis(struct buffer *out, const struct chart *chart) {
                                          : "%m-%d\\n%H:%M");
         buffer_printf(
             out, "set xlabel strftime(\"UTC, from %%Y-%%m-%%d %%H:%%M:%%S\", %.3f) offset 0,0.5\n",
-            seconds(whole.start_ns));
+            seconds_in(whole.start_ns));
     }
     append_marks(out, chart, whole);
 }
 
 static void append_tic(struct buffer *out, const char *label, size_t place) {
     buffer_append_text(out, place ? ", " : "(");
-    gnuplot_append_tic_label(out, label);
+    gnuplot_append_tic_label(out, short_label(label, LONGEST_TIC).text);
     buffer_printf(out, " %zu", place);
 }
 
 static size_t label_step(size_t count) { return (count + MOST_LABELS - 1) / MOST_LABELS; }
 
+/* gnuplot leaves no room for slanted labels on the left, so the margin is set for the longest. */
 static void append_category_axis(struct buffer *out, const struct chart *chart) {
+    enum { USUAL_MARGIN = 10 };
+    size_t longest = 0;
+    for (size_t point = 0; point < chart->points; point++)
+        longest = MAX(longest, MIN(character_count(chart->categories[point]), LONGEST_TIC));
+    bool slanted = chart->points * (longest + 2) > UPRIGHT_TICS;
+    if (slanted)
+        buffer_printf(out, "set lmargin %zu\n", MAX(longest * 4 / 5, USUAL_MARGIN));
     buffer_printf(out, "set xrange [-0.6:%.1f]\nset format x \"\"\nset xtics %s",
-                  (double)chart->points - 0.4, chart->points > 6 ? "rotate by 35 right " : "");
+                  (double)chart->points - 0.4, slanted ? "rotate by 35 right " : "");
     for (size_t point = 0; point < chart->points; point += label_step(chart->points))
         append_tic(out, chart->categories[point], point);
     buffer_append_text(out, ")\n");
@@ -234,7 +247,7 @@ static void append_heat(struct buffer *out, const struct chart *chart) {
 
 static void append_trace_end(struct buffer *out, const struct chart *chart, size_t trace) {
     buffer_printf(out, " lc \"#%06x\"", trace_colour(trace));
-    append_setting(out, " title ", chart->traces.items[trace].label,
+    append_setting(out, " title ", short_label(chart->traces.items[trace].label, LONGEST_KEY).text,
                    trace + 1 < chart->traces.count ? ", \\\n" : "");
 }
 
@@ -259,7 +272,7 @@ static bool needs_dots(const struct chart *chart, const struct trace *trace) {
         if (isfinite(trace->mean[i]) && !joins_last && !joins_next)
             return true;
     }
-    return chart->points <= MOST_DOTS;
+    return chart->points <= CHART_MOST_DOTS;
 }
 
 static size_t column_of(const struct chart *chart, size_t trace) {

@@ -11,7 +11,7 @@
 
 #define ASSETS "src/postprocess/render/page/"
 
-enum { MOST_ROWS = 512, TABLE_DIGITS = 6 };
+enum { MOST_ROWS = 512, MOST_MARKS = MOST_ROWS, TABLE_DIGITS = 6 };
 
 /* Times are whole milliseconds from the document's start. */
 struct page {
@@ -150,11 +150,13 @@ static void add_texts(struct page *self, json_t *root) {
             json_push(episodes, span_json(self, finding->episodes[i]), failed);
     }
     json_t *marks = json_put(root, "marks", json_array(), failed);
-    ARRAY_EACH (mark, &document->marks)
+    for (size_t i = 0; i < document->marks.count && i < MOST_MARKS; i++) {
+        const struct moment *mark = &document->marks.items[i];
         json_push(
             marks,
             json_pack("{sI ss}", "time", milliseconds(self, mark->time_ns), "text", mark->text),
             failed);
+    }
     json_t *sections = json_put(root, "sections", json_array(), failed);
     ARRAY_EACH (section, &document->sections)
         json_push(sections, json_string(*section), failed);
@@ -172,10 +174,10 @@ static void add_texts(struct page *self, json_t *root) {
 static void append_data(struct buffer *out, const struct document *document) {
     struct page self = {.document = document};
     json_t *root =
-        json_pack("{ss ss ss sb sI sI}", "title", document->title, "subtitle", document->subtitle,
-                  "noFindings", document->no_findings, "elapsed", document->elapsed, "origin",
-                  (json_int_t)(document->span.start_ns / NS_PER_MS), "length",
-                  milliseconds(&self, document->span.end_ns));
+        json_pack("{ss ss ss ss sb sI sI}", "title", document->title, "caveat", document->caveat,
+                  "subtitle", document->subtitle, "noFindings", document->no_findings, "elapsed",
+                  document->elapsed, "origin", (json_int_t)(document->span.start_ns / NS_PER_MS),
+                  "length", milliseconds(&self, document->span.end_ns));
     json_t *colours = json_put(root, "colours", json_array(), &self.failed);
     for (size_t i = 0; i < CHART_MOST_TRACES; i++)
         json_push(colours, json_sprintf("#%06x", trace_colour(i)), &self.failed);

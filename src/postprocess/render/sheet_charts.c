@@ -8,7 +8,7 @@
 #include "postprocess/document/wording.h"
 
 enum { ROWS_PER_CHART = 19, COLUMNS_PER_CHART = 10, CHARTS_PER_ROW = 2, LONGEST_TITLE = 255 };
-enum { GRID_COLOUR = 0xe4e7eb, MOST_DOTS = 40 };
+enum { GRID_COLOUR = 0xe4e7eb };
 
 /* A chart's numbers on the data sheet: a row of title, one of labels, and then its points. */
 struct block_of_rows {
@@ -27,8 +27,6 @@ size_t sheet_charts_count_cells(const struct document *document) {
     return cells;
 }
 
-static double seconds(int64_t ns) { return (double)ns / NS_PER_SECOND; }
-
 static struct words clock_words(const struct chart *chart, size_t point) {
     struct words words = time_words(chart->spans[point].end_ns), clock;
     text_copy(clock.text, sizeof clock.text, strchr(words.text, ' ') + 1);
@@ -39,11 +37,11 @@ static void write_point(struct sheet *data, const struct chart *chart, size_t po
     if (chart_has_bars(chart))
         sheet_text(data, 0, chart->categories[point], NULL);
     else if (chart->document->elapsed)
-        sheet_number(data, 0, seconds(chart->spans[point].end_ns));
+        sheet_number(data, 0, seconds_in(chart->spans[point].end_ns));
     else if (chart->style == STYLE_STACKED) /* over dates, each day would be one column */
         sheet_text(data, 0, clock_words(chart, point).text, NULL);
     else
-        sheet_time(data, 0, seconds(chart->spans[point].end_ns));
+        sheet_time(data, 0, seconds_in(chart->spans[point].end_ns));
     for (size_t i = 0; i < chart->traces.count; i++)
         sheet_number(data, 1 + i, chart->traces.items[i].mean[point]);
     for (size_t i = 0; shows_highs(chart) && i < chart->traces.count; i++)
@@ -56,7 +54,7 @@ static struct block_of_rows write_data(struct sheet *data, const struct chart *c
     sheet_line(data, title, LOOK_HEADING);
 
     lxw_format *header = data->book->looks[LOOK_NUMBER_HEADER];
-
+    sheet_start_header(data);
     sheet_text(data, 0,
                chart_has_bars(chart)      ? ""
                : chart->document->elapsed ? "Seconds"
@@ -97,7 +95,7 @@ static void add_series(lxw_chart *native, const struct sheet *data, const struct
         return;
     }
     chart_series_set_line(series, &line);
-    if (chart->points <= MOST_DOTS) {
+    if (chart->points <= CHART_MOST_DOTS) {
         chart_series_set_marker_type(series, LXW_CHART_MARKER_CIRCLE);
         chart_series_set_marker_size(series, 3);
         chart_series_set_marker_fill(series, &fill);
@@ -107,8 +105,8 @@ static void add_series(lxw_chart *native, const struct sheet *data, const struct
 
 static void set_time_axis(lxw_chart_axis *axis, const struct chart *chart) {
     enum { TICKS = 5 };
-    double start = seconds(chart->spans[0].start_ns);
-    double end = seconds(chart->spans[chart->points - 1].end_ns);
+    double start = seconds_in(chart->spans[0].start_ns);
+    double end = seconds_in(chart->spans[chart->points - 1].end_ns);
     if (!chart->document->elapsed) {
         chart_axis_set_num_format(axis, end - start > 86400 ? "mmm d hh:mm" : "hh:mm:ss");
         start = excel_days(start);

@@ -125,6 +125,12 @@ void sheet_set_width(struct sheet *self, size_t column, double characters) {
                                                     (lxw_col_t)column, characters, NULL));
 }
 
+void sheet_start_header(struct sheet *self) {
+    enum { TWO_LINES = 31 }; /* points; LibreOffice does not fit a row to its wrapped text */
+    if (has_cell(self, 0))
+        book_check(self->book, worksheet_set_row(self->page, self->row, TWO_LINES, NULL));
+}
+
 void sheet_text(struct sheet *self, size_t column, const char *text, lxw_format *format) {
     enum { LONGEST_TEXT = 32767 };
     static char cut[LONGEST_TEXT + 1];

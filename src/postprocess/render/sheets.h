@@ -44,6 +44,7 @@ void book_check(struct book *self, lxw_error result);
 /* The sheet's name is the nearest to `wanted` that is valid and free. */
 struct sheet sheet_add(struct book *book, const char *wanted);
 void sheet_set_width(struct sheet *self, size_t column, double characters);
+void sheet_start_header(struct sheet *self); /* makes the current row two lines high */
 /* These write in the current row. */
 void sheet_text(struct sheet *self, size_t column, const char *text, lxw_format *format);
 void sheet_number(struct sheet *self, size_t column, double number); /* NaN leaves it blank */

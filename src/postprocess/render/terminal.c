@@ -16,15 +16,6 @@ struct screen {
     const char *bold, *alert, *plain;
 };
 
-static bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
-
-static size_t width_of(const char *text) {
-    size_t width = 0;
-    for (; *text; text++)
-        width += starts_character(*text);
-    return width;
-}
-
 static void append_spaces(struct buffer *out, size_t count) {
     buffer_printf(out, "%*s", (int)count, "");
 }
@@ -93,12 +84,9 @@ static void cell_text(const struct table *table, size_t line, size_t column, str
 }
 
 static void append_cell(struct buffer *out, const char *text, size_t width, bool to_right) {
-    size_t own = width_of(text);
+    size_t own = character_count(text);
     if (own > width) {
-        const char *end = text;
-        for (size_t kept = 0; !starts_character(*end) || kept++ < width - strlen("..."); end++)
-            continue;
-        buffer_printf(out, "%.*s...", (int)(end - text), text);
+        buffer_append_text(out, short_label(text, width).text);
         return;
     }
     append_spaces(out, to_right ? width - own : 0);
@@ -127,7 +115,7 @@ static void append_table(struct screen *screen, const struct table *table) {
         for (size_t i = 0; i < count; i++) {
             cell_text(table, line, columns[i], &cell);
             out->failed |= cell.failed;
-            size_t width = width_of(buffer_text(&cell));
+            size_t width = character_count(buffer_text(&cell));
             has_units |= line == UNIT_LINE && width;
             if (width > widths[i])
                 widths[i] = width < WIDEST_CELL ? width : WIDEST_CELL;
@@ -161,6 +149,7 @@ bool terminal_print(const struct document *document, struct error *err) {
     struct buffer *out = &screen.text;
     buffer_printf(out, "%s%s%s\n", screen.bold, document->title, screen.plain);
     append_paragraph(out, "", document->subtitle);
+    append_paragraph(out, "", document->caveat);
     append_findings(&screen, document);
     ARRAY_EACH (table, &document->tables)
         if (table_shows_in(*table, IN_TERMINAL))

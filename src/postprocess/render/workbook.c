@@ -47,9 +47,7 @@ static void set_widths(struct sheet *sheet, const struct document *document, con
 }
 
 static void write_header(struct sheet *sheet, const struct table *table) {
-    enum { TWO_LINES = 31 }; /* points; LibreOffice does not fit a row to its wrapped text */
-    if (!sheet->book->failure && sheet->row < LXW_ROW_MAX)
-        book_check(sheet->book, worksheet_set_row(sheet->page, sheet->row, TWO_LINES, NULL));
+    sheet_start_header(sheet);
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct table_column *column = &table->columns.items[i];
         char *title = NULL;
@@ -179,6 +177,7 @@ static void write_summary(struct book *book, const struct document *document) {
     set_widths(&sheet, document, SUMMARY);
     sheet_line(&sheet, document->title, LOOK_TITLE);
     write_paragraph(&sheet, "", document->subtitle, LOOK_NOTE);
+    write_paragraph(&sheet, "", document->caveat, LOOK_NOTE);
     sheet.row++;
     write_findings(&sheet, document);
     write_titled_tables(&sheet, document, SUMMARY);
@@ -242,6 +241,7 @@ bool workbook_write(const char *path, const struct document *document, struct er
         return false;
     if (result == LXW_NO_ERROR)
         return true;
-    error_set(err, NULL, "cannot write the workbook: %s", lxw_strerror(result));
+    const char *cause = lxw_strerror(result);
+    error_set(err, NULL, "cannot write the workbook: %.*s", (int)strcspn(cause, "."), cause);
     return error_fix(err, "Check the free space beside the output, or leave xlsx out of --formats");
 }

@@ -73,13 +73,14 @@ static int by_section(const void *left, const void *right, void *system) {
 
 /* The tree has a table of its own. */
 static bool is_headline(const struct metric *metric) {
-    return metric->headline && strncmp(metric->name, "tma_", strlen("tma_")) != 0;
+    return metric->headline && strncasecmp(metric->name, "tma_", strlen("tma_")) != 0;
 }
 
 static void add_headlines(const struct subject *self, const size_t *order) {
     const struct scope_view *system = self->system;
     struct table settings = {.title = "Whole machine",
                              .section = SUMMARY,
+                             .note = "Averages over the whole run.",
                              .media = IN_TERMINAL | IN_PAGE,
                              .ordered = true,
                              .tiles = true};

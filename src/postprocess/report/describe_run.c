@@ -7,7 +7,7 @@
 #include "postprocess/output/number.h"
 #include "postprocess/report/describe.h"
 
-enum { MOST_MARKS = 200, MOST_DOUBTS = 20, MOST_FACTS = 2000 };
+enum { MOST_DOUBTS = 20, MOST_FACTS = 2000 };
 
 static void add_pair(struct table *table, const char *key, const char *value) {
     table_add_row(table, (struct table_row){0});
@@ -40,6 +40,15 @@ static void add_title(const struct subject *self) {
     document->subtitle = text;
 }
 
+static void add_caveat(const struct subject *self) {
+    const struct recording *recording = self->run->recording;
+    const char *reason = pair_list_find(&recording->skipped, "cycles");
+    self->document->caveat = "";
+    if (reason && names_find(&recording->column_names, "cycles") == NOT_FOUND)
+        self->document->caveat = document_text(
+            self->document, "Cycles were not counted, so there is no IPC: %s.", reason);
+}
+
 static int by_time(const void *left, const void *right) {
     int64_t a = ((const struct moment *)left)->time_ns, b = ((const struct moment *)right)->time_ns;
     return (a > b) - (a < b);
@@ -49,12 +58,10 @@ static void add_marks(const struct subject *self) {
     struct document *document = self->document;
     struct span span = document->span;
     ARRAY_EACH (reboot_ns, &self->model->reboots_ns)
-        if (document->marks.count < MOST_MARKS)
-            DOCUMENT_APPEND(document, &document->marks,
-                            (struct moment){span.start_ns + *reboot_ns, "reboot"});
+        DOCUMENT_APPEND(document, &document->marks,
+                        (struct moment){span.start_ns + *reboot_ns, "reboot"});
     ARRAY_EACH (mark, &self->run->recording->marks)
-        if (!document->elapsed && mark->time_ns >= span.start_ns && mark->time_ns <= span.end_ns &&
-            document->marks.count < MOST_MARKS)
+        if (!document->elapsed && mark->time_ns >= span.start_ns && mark->time_ns <= span.end_ns)
             DOCUMENT_APPEND(document, &document->marks,
                             (struct moment){mark->time_ns, document_copy(document, mark->text)});
     if (document->marks.count)
@@ -106,17 +113,22 @@ static struct table *start_pairs(struct document *document, const char *title, c
     return table;
 }
 
-/* One row for each run of names that share a reason: a missing PMU is behind dozens. */
+/* One row for each reason: a missing PMU is behind dozens of names. */
 static void add_skipped(struct document *document, const pair_list *skipped) {
     struct table *table = start_pairs(document, "Not recorded", "Names", "Reason");
     struct buffer names = {0};
+    bool listed[MOST_FACTS] = {0};
     size_t count = skipped->count < MOST_FACTS ? skipped->count : MOST_FACTS;
-    for (const struct pair *it = skipped->items; count--; it++) {
-        buffer_printf(&names, "%s%s", names.length ? ", " : "", it->key);
-        if (count && strcmp(it->value, it[1].value) == 0)
+    for (size_t first = 0; first < count; first++) {
+        if (listed[first])
             continue;
+        for (size_t i = first; i < count; i++)
+            if (strcmp(skipped->items[i].value, skipped->items[first].value) == 0) {
+                buffer_printf(&names, "%s%s", i > first ? ", " : "", skipped->items[i].key);
+                listed[i] = true;
+            }
         document->failed |= names.failed;
-        add_pair(table, buffer_text(&names), it->value);
+        add_pair(table, buffer_text(&names), skipped->items[first].value);
         buffer_clear(&names);
     }
     buffer_free(&names);
@@ -137,6 +149,7 @@ static void add_machine(const struct subject *self) {
 
 void describe_run(const struct subject *self) {
     add_title(self);
+    add_caveat(self);
     add_own_cost(self);
     add_notes(self);
     add_marks(self);

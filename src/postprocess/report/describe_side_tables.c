@@ -94,19 +94,22 @@ static void add_chart(struct document *document, const struct side_table *side,
                       const char *section) {
     const struct side_layout *layout = side->layout;
     struct names bars = {0}, series = {0};
+    bool is_partial = false, is_stacked = layout->chart == SIDE_CHART_STACKED_BARS;
     for (size_t row = 0; row < row_count(side); row++) {
         struct side_cell only = {0};
         if (place_of(document, &bars, cell_at(side, row, layout->x), MOST_BARS) != NOT_FOUND)
             place_of(document, &series, series_cell(side, row, &only), CHART_MOST_TRACES + 1);
+        else
+            is_partial = true;
     }
-    struct chart *chart =
-        chart_add(document, (struct chart){.title = layout->title,
-                                           .section = section,
-                                           .unit = layout->y_unit,
-                                           .style = layout->chart == SIDE_CHART_STACKED_BARS
-                                                        ? STYLE_STACKED_BARS
-                                                        : STYLE_BARS,
-                                           .points = bars.list.count});
+    is_partial |= !is_stacked && series.list.count > CHART_MOST_TRACES;
+    struct chart *chart = chart_add(
+        document, (struct chart){.title = layout->title,
+                                 .section = section,
+                                 .unit = layout->y_unit,
+                                 .note = is_partial ? "Only the first rows of its table." : "",
+                                 .style = is_stacked ? STYLE_STACKED_BARS : STYLE_BARS,
+                                 .points = bars.list.count});
     if (chart)
         fill_chart(chart, side, &bars, &series);
     names_free(&bars);

@@ -3,6 +3,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+/* As long as a path can be. A label is copied for each chart, table and row that shows it. */
+enum { LONGEST_NAME = PATH_MAX };
 
 double entity_total(const struct scope_view *scope, size_t entity, size_t metric) {
     const struct summary *summary = scope_summary(scope, entity, metric);
@@ -101,13 +105,13 @@ const char *entity_label(const struct subject *self, const struct scope_view *sc
     const char *name = entity_attribute(self, scope, entity, "name");
     const char *space = entity_attribute(self, scope, entity, "namespace");
     const char *pod = entity_attribute(self, scope, entity, "pod");
-    if (!name)
-        return document_copy(self->document, id);
-    if (strcmp(scope->metrics->name, SCOPE_PROCESS) == 0)
-        return document_text(self->document, "%s (%.*s)", name, (int)strcspn(id, "@"), id);
-    if (space && pod && !strstr(name, pod))
-        return document_text(self->document, "%s/%s/%s", space, pod, name);
-    return document_copy(self->document, name);
+    if (name && strcmp(scope->metrics->name, SCOPE_PROCESS) == 0)
+        return document_text(self->document, "%.*s (%.*s)", LONGEST_NAME, name,
+                             (int)MIN(strcspn(id, "@"), LONGEST_NAME), id);
+    if (name && space && pod && !strstr(name, pod))
+        return document_text(self->document, "%.*s/%.*s/%.*s", LONGEST_NAME, space, LONGEST_NAME,
+                             pod, LONGEST_NAME, name);
+    return document_text(self->document, "%.*s", LONGEST_NAME, name ? name : id);
 }
 
 const char *metric_section(const struct metric *metric) {

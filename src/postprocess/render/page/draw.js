@@ -57,16 +57,27 @@ function drawTimeAxis(pen, frame) {
   }
 }
 
+// A name's middle gives way, as its ends tell most.
+function shortLabel(pen, name, width) {
+  const letters = [...name];
+  let text = name;
+  for (let kept = Math.min(letters.length - 1, 60); kept > 1 && pen.measureText(text).width > width; kept--)
+    text = `${letters.slice(0, Math.ceil(kept / 2)).join("")}…${letters.slice(-Math.floor(kept / 2)).join("")}`;
+  return text;
+}
+
+// A slanted label has the room that the canvas's left edge and its bottom leave.
 function drawCategoryAxis(pen, frame, { categories, slanted }) {
   categories.forEach((name, i) => {
-    const text = name.length > 20 ? `${name.slice(0, 19)}…` : name, x = frame.x(i + 0.5);
+    const x = frame.x(i + 0.5);
+    const room = slanted ? Math.SQRT2 * Math.min(x - 5, SLANTED_LABELS + MARGIN.bottom - 12) : frame.x(i + 1.4) - x;
     pen.save();
     pen.translate(x, frame.bottom + (slanted ? 6 : 14));
     if (slanted) {
       pen.rotate(-Math.PI / 4);
       pen.textAlign = "right";
     }
-    pen.fillText(text, 0, 0, slanted ? undefined : frame.x(i + 1.4) - x);
+    pen.fillText(shortLabel(pen, name, room), 0, 0);
     pen.restore();
   });
 }
@@ -206,7 +217,7 @@ function drawChart(chart, canvas, view) {
 
   const points = [...chart.spans.keys()].filter(i => chart.spans[i][1] >= view[0] && chart.spans[i][0] <= view[1]);
   const range = valueRange(chart, points), heat = chart.style === "heat";
-  const left = heat ? 60 : 46, right = width - MARGIN.right;
+  const left = heat ? 60 : chart.slanted ? 70 : 46, right = width - MARGIN.right;
   const bottom = height - MARGIN.bottom - (chart.slanted ? SLANTED_LABELS : 0);
   const frame = {
     view, range, left, right, bottom,

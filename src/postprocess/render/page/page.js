@@ -62,6 +62,7 @@ function buildPage() {
   document.title = `${report.title} – Countertop`;
   byId("title").textContent = report.title;
   byId("subtitle").textContent = report.subtitle;
+  byId("caveat").textContent = report.caveat;
   byId("notes").append(...report.notes.map(note => element("p", {}, note)));
   report.charts.forEach(data => new Chart(data));
 

@@ -68,7 +68,8 @@ function buildHeader(table, body, column, index) {
 
 // The first three columns are a title, a figure and its unit.
 function buildTiles(table) {
-  return element("div", { className: "tiles" }, ...table.rows.map(({ metric, cells }) => {
+  return element("div", { className: "tiles group" }, element("p", { className: "note wide" }, table.note),
+                 ...table.rows.map(({ metric, cells }) => {
     const tile = element("div", { className: "card tile", title: definitions.get(metric)?.about ?? "" },
       element("span", {}, cells[0]), element("b", {}, numberText(cells[1])), " ",
       element("small", { className: "unit" }, cells[2]));
