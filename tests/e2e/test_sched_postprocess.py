@@ -88,6 +88,14 @@ def test_a_sleepers_utilisation_halves_every_32_ms_and_ends_with_its_task(tmp_pa
         ("util_avg", "cgroup", "/pod cpu1", 1, 64), ("util_est", "task", "task7 7", 0.5, 800)]
 
 
+def test_a_deeply_nested_cgroup_is_known_by_the_end_of_its_path(tmp_path):
+    write_run(tmp_path, [event(0, "util_avg", value=value, name=f"/{'x' * 255}" * 20 + leaf)
+                         for value, leaf in ((2, "/a"), (1, "/b"))])
+    process(tmp_path, formats="csv,trace")
+    assert [(name[-8:], mean) for name, mean in cells(tmp_path, "signals", "name", "mean")] == [
+        ("x/a cpu0", 2), ("x/b cpu0", 1)]
+
+
 def test_tasks_have_their_placement_and_their_states(tmp_path):
     write_run(tmp_path, [
         switch(100, 7, 8, "R"), switch(150, 8, 0),

@@ -63,12 +63,12 @@ void ledger_free(struct ledger *self) {
 }
 
 int64_t number_text(struct names *texts, const char *text, struct error *err) {
+    size_t length = strlen(text);
+    text += length > LONGEST_TEXT ? length - LONGEST_TEXT : 0;
     size_t number = names_find(texts, text);
     if (number != NOT_FOUND)
         return (int64_t)number;
-    if (strlen(text) > LONGEST_TEXT)
-        error_set(err, NULL, "a name is longer than %d bytes", LONGEST_TEXT);
-    else if (texts->list.count == MOST_LEDGER_ITEMS)
+    if (texts->list.count == MOST_LEDGER_ITEMS)
         refuse_more(err);
     else if ((number = names_add(texts, text)) == NOT_FOUND)
         error_no_memory(err);

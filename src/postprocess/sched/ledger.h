@@ -32,5 +32,6 @@ void ledger_sort(struct ledger *self, int (*compare)(const void *, const void *)
 int key_compare(const void *left, const void *right);
 void ledger_free(struct ledger *self);
 
-/* A text's number, to use in a key, or -1. */
+/* A text's number, to use in a key, or -1. A cgroup's path has no limit, so only its end is kept.
+ */
 int64_t number_text(struct names *texts, const char *text, struct error *err);
