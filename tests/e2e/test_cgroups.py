@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from support.machine import write_tree
-from support.programs import collect, needs_root
+from support.programs import collect, needs_root, postprocess
 from support.recording import Recording
 from support.targets import (CGROUP_MOUNT, cells, facts, hierarchies, in_cgroup, long_id,
                              made_up_node, own_cgroups, recorder_of)
@@ -119,6 +119,24 @@ def test_names_come_from_the_kubelets_and_the_runtimes_files(tmp_path):
     files, expected = named_node()
     recording = recorded(tmp_path, files, "--cid", "all")
     assert {id: facts(recording, id) for id in recording.ids("cgroup")} == expected
+
+
+def test_a_containers_names_stay_text_and_steer_no_path(tmp_path):
+    name, id = '=../`touch x`@a,"#\x1b\n', long_id("odd")
+    labels = {"io.kubernetes.pod.name": name}
+    files = V2 | using(f"/docker/{id}") | {f"var/lib/docker/containers/{id}/config.v2.json":
+                                           json.dumps({"Name": name, "Config": {"Labels": labels}})}
+    with following(tmp_path / "node", files, "--cid", "all") as recorder:
+        write_tree(tmp_path / "node", using(f"/docker/{id}", 500))
+    shown = r'''=../`touch x`@a,"#\x1b\x0a'''
+    assert facts(recorder.recording(), f"/docker/{id}") == {
+        "container_id": id, "name": f"'{shown}", "pod": f"'{shown}"}
+    assert shown in collect("--root", tmp_path / "node", "--check", "--cid", "all").stdout
+    (tmp_path / "out").mkdir()
+    assert "\x1b" not in postprocess(recorder.output, cwd=tmp_path / "out").stdout
+    assert any("`touch x`@a" in chart.read_text() for chart in tmp_path.glob("out/*/*.svg"))
+    assert {path.name for path in tmp_path.iterdir()} == {"node", "out"}
+    assert not list(tmp_path.rglob("x"))
 
 
 @pytest.mark.parametrize("arguments, names", [

@@ -1,12 +1,9 @@
 #include "collect/bpf/event_text.h"
 
-#include <string.h>
-
 #include "recording/sched_format.h"
 #include "recording/writer.h"
 
-/* Which of a record's parts an event uses, beyond those that say themselves that they are absent.
- */
+/* Only these fill in `prio` and `other`. */
 static bool names_other_task(const struct record *record) {
     return record->event >= EVENT_SWITCH && record->event <= EVENT_MIGRATE;
 }

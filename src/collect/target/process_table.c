@@ -47,7 +47,7 @@ uint64_t clock_ticks_to_ns(uint64_t ticks) {
     return ticks * (uint64_t)(NS_PER_SECOND / sysconf(_SC_CLK_TCK));
 }
 
-bool process_parse_stat(const char *text, struct process *process) {
+static bool parse_stat(const char *text, struct process *process) {
     /* The name may hold anything, brackets and newlines too. */
     const char *name = strchr(text, '('), *at = strrchr(text, ')');
     if (!name || !at || at < name || at[1] != ' ' || !at[2])
@@ -125,14 +125,6 @@ int process_open_file(const struct process_table *self, pid_t pid, const char *n
     return open_to_read(self->proc_fd, path);
 }
 
-bool process_read_file(const struct process_table *self, pid_t pid, const char *name, char *text,
-                       size_t size) {
-    int fd = process_open_file(self, pid, name);
-    bool done = fd >= 0 && reread_file(fd, text, size);
-    close_if_open(&fd);
-    return done;
-}
-
 /* All threads' time, ended ones' too, in nanoseconds and without opening a file. */
 static bool read_cpu_clock(const struct process_table *self, pid_t pid, uint64_t *ns) {
     /* The kernel's encoding of a process's clock. clock_getcpuclockid adds a system call. */
@@ -147,19 +139,20 @@ static bool read_cpu_clock(const struct process_table *self, pid_t pid, uint64_t
 static void read_io(const struct process_table *self, struct process *process, int io_fd) {
     char text[512];
     struct process_usage *now = &process->now;
-    now->io_known = (io_fd >= 0 ? reread_file(io_fd, text, sizeof text)
-                                : process_read_file(self, process->pid, "io", text, sizeof text)) &&
-                    number_after(text, "\nread_bytes:", &now->of[PROCESS_READ]) &&
-                    number_after(text, "\nwrite_bytes:", &now->of[PROCESS_WRITTEN]);
+    now->io_known =
+        (io_fd >= 0 ? reread_file(io_fd, text, sizeof text)
+                    : read_start(self->proc_fd, text, sizeof text, "%d/io", process->pid)) &&
+        number_after(text, "\nread_bytes:", &now->of[PROCESS_READ]) &&
+        number_after(text, "\nwrite_bytes:", &now->of[PROCESS_WRITTEN]);
 }
 
 /* `clock_ns` is NULL where the files' coarser times must do. */
 static bool read_files(const struct process_table *self, struct process *process, int io_fd,
                        const uint64_t *clock_ns) {
     char text[1024];
-    if (!process_read_file(self, process->pid, "stat", text, sizeof text))
+    if (!read_start(self->proc_fd, text, sizeof text, "%d/stat", process->pid))
         return false;
-    if (!process_parse_stat(text, process)) {
+    if (!parse_stat(text, process)) {
         errno = EINVAL;
         return false;
     }

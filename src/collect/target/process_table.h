@@ -83,11 +83,7 @@ void process_table_settle(struct process_table *self);
 /* What it has used since the last call. */
 struct process_usage process_take_usage(struct process *process);
 
-/* Fills what /proc/PID/stat tells. */
-bool process_parse_stat(const char *text, struct process *process);
 int process_open_file(const struct process_table *self, pid_t pid, const char *name);
-bool process_read_file(const struct process_table *self, pid_t pid, const char *name, char *text,
-                       size_t size);
 const char *process_id(const struct process *process, char id[PROCESS_ID_SIZE]);
 void process_write_usage(struct row *row, const struct process_usage *usage);
 uint64_t clock_ticks_to_ns(uint64_t ticks);

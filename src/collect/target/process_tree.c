@@ -145,7 +145,7 @@ static const struct process *add_root(struct process_tree *self, struct error *e
         error_set(err, "/proc", "is not that of our pid namespace");
         return NULL;
     }
-    if (process_read_file(&self->members, self->root, "status", status, sizeof status) &&
+    if (read_start(self->members.proc_fd, status, sizeof status, "%d/status", self->root) &&
         number_after(status, "\nTgid:", &leader) && leader != (uint64_t)self->root) {
         error_set(err, "--pid", "%d is a thread", self->root);
         error_fix(err, "Give its process, %llu", (unsigned long long)leader);

@@ -3,12 +3,10 @@
  * does. A row's dt_ns is the time since the scan before. */
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/scan.h"
-#include "base/text.h"
 #include "collect/target/folder.h"
 #include "collect/target/process_table.h"
 #include "collect/target/targets.h"
