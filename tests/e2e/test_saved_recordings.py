@@ -108,6 +108,7 @@ FORMS = {
     "empty rows": lambda text: text.replace("\n", "\n\n,,,\n"),
     "title": lambda text: 'My "best" run\n\n' + text.replace("time,", "Counters\ntime,", 1),
     "comments": lambda text: text.replace("\n", '\n# a 5" disk, "new\n', 2),
+    "a comment on #N/A": lambda text: text.replace("# end", "#N/A cells were cleared\n# end"),
     "upper-case heading": heading(str.upper),
     "spaced heading": heading(lambda line: line.replace("_", " ").title().replace(",", " , ")),
     "reversed columns": table(lambda cells: cells[::-1]),

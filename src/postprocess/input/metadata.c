@@ -23,7 +23,7 @@ enum {
 /* A row may start with a spreadsheet's word for an empty cell. */
 bool is_metadata(const char *line) {
     line += strspn(line, BEFORE_HASH);
-    return *line == '#' && !text_starts_with(line, "#N/A");
+    return *line == '#' && !(text_starts_with(line, "#N/A") && strchr(SEPARATORS "\"", line[4]));
 }
 
 static const char *key_of(const char *line) {

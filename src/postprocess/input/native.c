@@ -11,7 +11,8 @@
 
 /* Reads start small, as a merge first looks at each file's first interval only. */
 enum { FIRST_READ = 4096, LARGEST_READ = 2 << 20, LINES_PER_TASK = 64 };
-/* Four times a spreadsheet's rows. Empty lines compress so well that a small file holds billions. */
+/* Four times a spreadsheet's rows. Empty lines compress so well that a small file holds billions.
+ */
 enum { MOST_LINES_WITHOUT_ROW = 4 << 20 };
 
 struct line {
