@@ -69,16 +69,22 @@ static void add_task_row(const struct event_reader *file, const struct task *tas
     maker_number(maker, event_reader_has(file, "migrate") ? (double)task->migrations : NAN);
 }
 
-static void add_placement_rows(const struct analysis *analysis, const struct task *task,
+static int by_pid(const void *left, const void *right) {
+    int64_t a = ((const struct key *)left)->parts[0], b = ((const struct key *)right)->parts[0];
+    return (a > b) - (a < b);
+}
+
+/* The places are in the order of their keys, and a task that has run has one at least. */
+static void add_placement_rows(const struct ledger *places, const struct task *task,
                                struct table_maker *maker) {
-    LEDGER_EACH (const struct cpu, cpu, &analysis->cpus) {
+    const struct total *first = places->items, *end = first + places->count;
+    const struct total *place = bsearch(task, first, places->count, sizeof *first, by_pid);
+    while (place > first && by_pid(place - 1, task) == 0)
+        place--;
+    for (; place < end && by_pid(place, task) == 0; place++) {
         char label[LABEL_SIZE];
-        const struct total *place = ledger_find(&analysis->totals[TOTAL_PLACEMENT],
-                                                KEY(task->key.parts[0], cpu->key.parts[0]));
-        if (!place)
-            continue;
         begin_task_row(maker, &placement_layout, task);
-        maker_text(maker, cpu_label(cpu->key.parts[0], label));
+        maker_text(maker, cpu_label(place->key.parts[1], label));
         maker_seconds(maker, place->ns);
         maker_percent(maker, place->ns, task->state_ns[TASK_RUNNING]);
     }
@@ -107,14 +113,14 @@ static bool has_run(const struct task *task) {
 }
 
 void add_task_tables(struct analysis *analysis, struct table_maker *maker) {
-    ledger_sort(&analysis->cpus, NULL);
+    ledger_sort(&analysis->totals[TOTAL_PLACEMENT], NULL);
     ledger_sort(&analysis->tasks, by_running_time);
     LEDGER_EACH (const struct task, task, &analysis->tasks)
         if (has_run(task))
             add_task_row(analysis->file, task, maker);
     LEDGER_EACH (const struct task, task, &analysis->tasks)
         if (has_run(task))
-            add_placement_rows(analysis, task, maker);
+            add_placement_rows(&analysis->totals[TOTAL_PLACEMENT], task, maker);
     ledger_sort(&analysis->tasks, by_total_delay);
     LEDGER_EACH (const struct task, task, &analysis->tasks)
         if (task->delays_ns.count)
