@@ -159,6 +159,13 @@ def test_old_charts_go_and_a_users_own_files_beside_them_stay(tmp_path, report):
         f"other-metrics-load.{ending}" for ending in ("gp", "dat", "png")}
 
 
+def test_a_run_from_inside_the_chart_folder_does_not_lose_it(tmp_path, report):
+    report("--formats=charts")
+    before = snapshot(tmp_path)
+    done = postprocess("../in.csv", "-o", "../", cwd=tmp_path / "metric_out.charts", status=1)
+    assert "Change to another folder" in done.stderr and snapshot(tmp_path) == before
+
+
 def test_an_earlier_runs_csv_files_go_only_if_they_are_provably_its_own(tmp_path, report):
     try:
         os.setxattr(tmp_path, "user.test", b"")

@@ -122,8 +122,20 @@ bool staging_path(struct staging *self, const char *prefix, const char *suffix, 
     return add_target(self, prefix, suffix, NULL, path, err);
 }
 
+/* Moving such a folder away would change what a relative path leads to. */
+static bool holds_working_folder(const char *folder) {
+    char real[PATH_MAX], working[PATH_MAX];
+    return is_folder(folder) && realpath(folder, real) && getcwd(working, sizeof working) &&
+           text_starts_with(working, real) && strchr("/", working[strlen(real)]);
+}
+
 bool staging_folder(struct staging *self, const char *prefix, const char *suffix,
                     output_test *is_output, char path[PATH_MAX], struct error *err) {
+    snprintf(path, PATH_MAX, "%s%s", prefix, suffix);
+    if (*path != '/' && holds_working_folder(path)) {
+        error_set(err, path, "this folder cannot be replaced from inside");
+        return error_fix(err, "Change to another folder first");
+    }
     return add_target(self, prefix, suffix, is_output, path, err) &&
            (mkdir(path, 0777) == 0 || staging_refuse(prefix, suffix, err));
 }

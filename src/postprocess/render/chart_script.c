@@ -1,6 +1,7 @@
 #include "postprocess/render/chart_script.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -21,10 +22,20 @@ const char *chart_format_name(enum chart_format format) {
 }
 
 static void append_value(struct buffer *out, float value) {
-    if (isfinite(value))
+    if (isfinite(value) && value != 0)
         buffer_printf(out, " %.6g", value);
     else
-        buffer_append_text(out, " NaN");
+        buffer_append_text(out, value == 0 ? " 0" : " NaN");
+}
+
+/* In seconds, to the millisecond. */
+static void append_span(struct buffer *out, struct span span) {
+    const int64_t ends_ns[] = {span.start_ns, span.end_ns};
+    for (size_t i = 0; i < COUNT_OF(ends_ns); i++) {
+        long long ms = llround((double)ends_ns[i] / NS_PER_MS);
+        buffer_printf(out, "%s%s%lld.%03lld", i ? " " : "", ms < 0 ? "-" : "", llabs(ms) / 1000,
+                      llabs(ms) % 1000);
+    }
 }
 
 static size_t columns_per_trace(const struct chart *chart) { return chart->thinned ? 3 : 1; }
@@ -114,8 +125,7 @@ void chart_append_data(struct buffer *out, const struct chart *chart) {
         if (chart_has_bars(chart))
             buffer_printf(out, "%.1f %.1f", (double)point - 0.4, (double)point + 0.4);
         else
-            buffer_printf(out, "%.3f %.3f", seconds_in(chart->spans[point].start_ns),
-                          seconds_in(chart->spans[point].end_ns));
+            append_span(out, chart->spans[point]);
         ARRAY_EACH (trace, &chart->traces) {
             append_value(out, trace->mean[point]);
             if (columns_per_trace(chart) > 1) {
