@@ -180,6 +180,12 @@ def test_sources_are_tried_in_the_order_of_aws_tools(host, sources, origin):
     assert host.aws.uploads[0][1].origin == origin
 
 
+def test_a_role_may_be_assumed_with_the_containers_keys(host):
+    host.write(".aws/config", f"[default]\nrole_arn = {ROLE}\ncredential_source = EcsContainer\n")
+    host.ship_once(host.container())
+    assert host.aws.uploads[0][1].origin == "role of container"
+
+
 def test_a_roles_settings_reach_sts(host):
     host.ship_once(host.role())
     assert host.aws.assumed[0].items() >= {"ExternalId": "a+b", "DurationSeconds": "900"}.items()
@@ -207,6 +213,9 @@ def test_a_refused_token_is_not_shown_and_no_other_source_steps_in(host):
     (f"[default]\nrole_arn={ROLE}\n", "needs either source_profile or credential_source"),
     (f"[default]\nrole_arn={ROLE}\nsource_profile=default\n", "in a circle"),
     (f"[default]\nrole_arn={ROLE}\nsource_profile=gone\n", '"gone" has no credentials'),
+    (f"[default]\nrole_arn={ROLE}\ncredential_source=Laptop\n", '"Laptop" is unknown'),
+    (f"[default]\nrole_arn={ROLE}\nmfa_serial=hunter2\n", "needs an MFA code"),
+    ("[default]\ncredential_process=yes hunter2\n", "it prints more than 65536 bytes"),
     ("[default]\nsso_session=work\n", "credential_process = aws configure export-credentials"),
     ("[default]\ncredential_process=echo hunter2\n", "credential_process: the answer is not JSON"),
     ("[default]\ncredential_process=exit 3 hunter2\n", "credential_process: it exited with 3")])

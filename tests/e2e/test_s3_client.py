@@ -70,6 +70,7 @@ def test_an_object_that_cannot_be_fetched_fails_the_run_by_name(aws, tmp_path):
 
 @pytest.mark.parametrize("body, cause", [
     ("<html>Welcome</html>", "not a listing"),
+    ('<!DOCTYPE R [<!ENTITY e "false">]><R><IsTruncated>&e;</IsTruncated></R>', "not AWS's XML"),
     ("Welcome", "not AWS's XML"),
     ("<R><IsTruncated>true</IsTruncated></R>", "the listing is cut"),
     ("<R><IsTruncated>true</IsTruncated><NextContinuationToken>t</NextContinuationToken></R>",
