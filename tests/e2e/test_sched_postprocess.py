@@ -140,6 +140,17 @@ def test_a_hard_interrupt_inside_a_soft_one_is_counted_once(tmp_path):
     assert cells(tmp_path, "irq_time", *columns) == [("cpu0", "eth0", 1, 1000, 1000)]
 
 
+def test_balancing_steps_and_ipis_are_summed_by_name(tmp_path):
+    write_run(tmp_path, [
+        event(10, "balance_entry", name="newidle"), event(11, "balance_entry", name="rq"),
+        event(13, "balance_exit", name="rq", value=2), event(15, "balance_exit", name="newidle"),
+        *(event(20, "ipi", other_cpu=1, name=name) for name in ("flush", "", "flush"))])
+    process(tmp_path, formats="csv,trace")
+    assert cells(tmp_path, "load_balance", "step", "total_us", "tasks_moved") == [
+        ("rq", 2000, 2), ("newidle", 5000, None)]
+    assert cells(tmp_path, "ipis", "callback", "count") == [("flush", 2), ("(none)", 1)]
+
+
 def test_lost_events_are_shown_and_their_time_goes_to_no_one(tmp_path):
     write_run(tmp_path, [switch(0, 0, 7, "R"), event(100, "lost", value=42), switch(900, 9, 8)])
     assert "42 events were lost" in process(tmp_path).stderr
@@ -195,6 +206,16 @@ def test_plots_draw_metrics_and_signals(tmp_path):
     low, high = (longest_stroke(drawn["util_avg: cpu0"], label) for label in ("200", "1000"))
     assert low / high == pytest.approx(3, rel=0.15)
     assert longest_stroke(drawn["Busy (%)"], "10") > 35
+
+
+def test_a_metric_is_plotted_for_the_system_or_the_entity_named_or_eight_at_most(tmp_path):
+    write_run(tmp_path, [])
+    cpus = [{"t": 1, "scope": "cpu", "id": f"cpu{cpu}", "work": cpu} for cpu in range(10)]
+    write_recording(tmp_path / "perfstat.csv", [*cpus, {"t": 1, "work": 45}])
+    assert list(plots(tmp_path, "--plot", "busy", "--plot", "busy:CPU3")) == [
+        "Busy (%)", "Busy: cpu3 (%)"]
+    write_recording(tmp_path / "perfstat.csv", [*cpus, {"t": 1}])
+    assert list(plots(tmp_path, "--plot", "busy")) == [f"Busy: cpu{cpu} (%)" for cpu in range(8)]
 
 
 def test_plots_draw_frequencies_and_residencies(tmp_path):
