@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from support.machine import stepped
-from support.programs import COLLECT, collect, needs_root, run, wait_until
+from support.programs import BUILD, COLLECT, collect, needs_root, run, wait_until
 from support.recording import Recording
 
 LIGHT = ["--sources", "cpu"]
@@ -190,6 +190,15 @@ def test_redact_records_no_command_line(output):
 def test_wrong_input_names_its_cause(tmp_path, arguments, status, message):
     assert message in collect(*arguments, status=status, cwd=tmp_path).stderr
     assert os.listdir(tmp_path) == []
+
+
+@pytest.mark.parametrize("name", ["collect", "postprocess", "ship"])
+def test_the_help_shows_every_option_whole_within_100_columns(name):
+    shown = run(BUILD / name, "--help").stdout
+    assert max(map(len, shown.splitlines())) <= 100
+    for line in run(BUILD / name, "--option-table").stdout.splitlines():
+        _, flag, *_, meaning = line.split("\t")
+        assert f" --{flag}" in shown and meaning in " ".join(shown.split())
 
 
 def test_check_and_list_print_and_record_nothing(tmp_path):
