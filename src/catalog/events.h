@@ -15,8 +15,7 @@ struct event {
     const char *name;
     const char *encoding;                  /* "cpu/event=0x3c,any/k" */
     ARRAY_OF(struct attribute) attributes; /* counters=0-3 */
-    /* A name may be defined once for cpu_core and once for cpu_atom. This is the second, or NULL.
-     */
+    /* A name may be defined once for cpu_core and once for cpu_atom: the second, or NULL. */
     struct event *twin;
     const char *file;
     size_t line;

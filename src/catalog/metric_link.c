@@ -61,10 +61,6 @@ static void link_names(const struct metric_set *set, struct formula *formula, si
     }
 }
 
-void metric_set_link_formula(const struct metric_set *self, struct formula *formula) {
-    link_names(self, formula, NOT_FOUND);
-}
-
 static bool fail_cycle(const struct sorter *self, size_t first,
                        const struct formula_node *closing) {
     const struct metric *metrics = self->set->list.items;
@@ -132,7 +128,7 @@ bool metric_set_link(struct metric_set *self, struct error *err) {
         struct metric *metric = &self->list.items[i];
         ARRAY_EACH (formula, &metric->formulas)
             link_names(self, formula, i);
-        metric_set_link_formula(self, &metric->threshold);
+        link_names(self, &metric->threshold, NOT_FOUND);
     }
     free(self->order);
     self->order = calloc(count + 1, sizeof *self->order);

@@ -49,11 +49,9 @@ bool metric_set_add_path(struct metric_set *self, const char *path, const struct
 bool metric_set_add_text(struct metric_set *self, const char *file, const char *text,
                          const struct cpu_id *cpu, struct error *err);
 bool metric_set_link(struct metric_set *self, struct error *err);
-/* Links a formula from elsewhere, such as the command line, to the set's metrics. */
-void metric_set_link_formula(const struct metric_set *self, struct formula *formula);
 
-size_t metric_set_find(const struct metric_set *self,
-                       const char *name); /* any case; or NOT_FOUND */
+/* In any case; or NOT_FOUND. */
+size_t metric_set_find(const struct metric_set *self, const char *name);
 bool metric_is_valid_in(const struct metric *self, const char *scope);
 /* 1 for a root of the top-down tree (a metric named tma_*), 2 for its children, and so on. 0 for a
  * metric that is no part of the tree. */

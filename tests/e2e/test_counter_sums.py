@@ -117,6 +117,8 @@ def test_uncore_units_are_summed_on_their_cpumask_and_counted(tmp_path):
     assert recording.total("uncore_imc_units") == 5
     assert recording.total("raw", "cpu") is None
     assert machine.record(*given, "--cpus", "3").total("raw") == 2 * unit[1]
+    assert "--cpus names part of a socket" in machine.said
+    assert machine.record(*given, "--cpus", "2-3").value("note") is None
 
 
 def test_energy_is_in_nanojoules(tmp_path):

@@ -60,6 +60,19 @@ static void note_whole_core_events(const struct plan *plan) {
                 context_skip(plan->context, "whole-core events of processes and cgroups", &why);
 }
 
+static void note(struct context *context, const char *text) {
+    context_add_fact(context, "note", text);
+    log_note("%s", text);
+}
+
+static bool records_part_of_a_socket(const struct plan *plan) {
+    const struct topology *topology = &plan->context->topology;
+    for (int cpu = -1, socket; (cpu = cpu_list_next(&topology->online, cpu)) >= 0;)
+        if (!topology_find(topology, cpu) && plan_records_socket_of(plan, cpu, &socket))
+            return true;
+    return false;
+}
+
 static void note_limits(const struct plan *plan, const struct request *request) {
     struct context *context = plan->context;
     const struct prober *prober = &plan->prober;
@@ -73,13 +86,13 @@ static void note_limits(const struct plan *plan, const struct request *request) 
         context_skip(context, "perf in kernel mode", &prober->denial);
     if (context->perf_targets)
         note_whole_core_events(plan);
-    if (request->has_cpu_file || request->settings->event_files.count ||
-        !plan_group_count(plan, &plan->families.core))
-        return;
-    static const char note[] = "no built-in event file fits this CPU, so only the kernel's generic "
-                               "events are counted. -e takes its vendor's table";
-    context_add_fact(context, "note", note);
-    log_note("%s", note);
+    if (!request->has_cpu_file && !request->settings->event_files.count &&
+        plan_group_count(plan, &plan->families.core))
+        note(context, "no built-in event file fits this CPU, so only the kernel's generic events "
+                      "are counted. -e takes its vendor's table");
+    if (plan->gauges.count && records_part_of_a_socket(plan))
+        note(context, "--cpus names part of a socket, but uncore events cover all of it, so their "
+                      "counts per instruction are too high");
 }
 
 void explain_in_header(const struct plan *plan, const struct request *request,

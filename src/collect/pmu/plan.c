@@ -38,14 +38,14 @@ size_t plan_descriptors_on_cpus(const struct plan *self, bool for_tasks) {
     return count;
 }
 
-/* --cpus may have left out the CPU that reads a socket's units, but not the socket. */
-static bool is_in_recorded_socket(const struct context *context, struct site *site) {
-    const struct cpu_place *place = topology_find(&context->topology, site->cpu);
+bool plan_records_socket_of(const struct plan *self, int number, int *its_socket) {
+    const struct context *context = self->context;
+    const struct cpu_place *place = topology_find(&context->topology, number);
     int64_t socket = place ? place->socket : -1;
     if (!place)
         read_integer(context->root_fd, &socket,
-                     "sys/devices/system/cpu/cpu%d/topology/physical_package_id", site->cpu);
-    site->socket = (int)socket;
+                     "sys/devices/system/cpu/cpu%d/topology/physical_package_id", number);
+    *its_socket = (int)socket;
     ARRAY_EACH (cpu, &context->topology.cpus)
         if (cpu->socket == socket)
             return true;
@@ -57,7 +57,7 @@ static bool add_sites(const struct plan *self, const struct family *family, site
         const struct cpu_list *cpus = &family->units.items[unit].cpus;
         struct site site = {.family = family, .unit = unit, .cpu = -1};
         while ((site.cpu = cpu_list_next(cpus, site.cpu)) >= 0) {
-            if (!is_in_recorded_socket(self->context, &site))
+            if (!plan_records_socket_of(self, site.cpu, &site.socket))
                 continue;
             if (!ARRAY_RESERVE(sites, sites->count + 1))
                 return false;

@@ -42,5 +42,7 @@ size_t plan_group_count(const struct plan *self, const struct family *family);
 bool plan_opens_on_cpu(const struct group *group, size_t unit, int cpu);
 /* The descriptors that all groups but the uncore's take, on the recorded CPUs. */
 size_t plan_descriptors_on_cpus(const struct plan *self, bool for_tasks);
+/* --cpus may have left out a CPU but not its socket, which is -1 where the kernel does not say. */
+bool plan_records_socket_of(const struct plan *self, int number, int *its_socket);
 /* Replaces `sites` with those in the sockets that are recorded. False when memory ran out. */
 bool plan_find_sites(const struct plan *self, site_list *sites);

@@ -46,8 +46,8 @@ void tally_add(struct tally *self, const struct counter *counter) {
     double stretch = running && running < enabled ? (double)enabled / (double)running : 1;
     for (const struct slot *slot = counter->slots; slot < counter->slots + counter->count; slot++)
         if (slot->code)
-            add(&sums[slot->member], good, (double)slot->increase * stretch * slot->scale,
-                enabled, running);
+            add(&sums[slot->member], good, (double)slot->increase * stretch * slot->scale, enabled,
+                running);
     add(&sums[group->count], timed, (double)enabled, 0, true);
     add(&sums[group->count + 1], timed, (double)running, 0, true);
     if (group->family->kind != FAMILY_UNCORE)

@@ -29,6 +29,46 @@ struct writer {
     struct error *err;
 };
 
+/* What has no value, as after a division by zero, is 0. */
+static double to_eight_decimals(double value) {
+    char text[400];
+    snprintf(text, sizeof text, "%.8f", isnan(value) ? 0 : value);
+    return strtod(text, NULL);
+}
+
+bool value_table_add(struct value_table *self, const struct block *block, int64_t start_ns) {
+    size_t width = block->metrics->count;
+    self->metrics = block->metrics;
+    for (size_t row = 0; row < block->row_count; row++) {
+        const struct interval *interval = block->intervals[row];
+        if (row == 0 || interval != block->intervals[row - 1]) {
+            if (!ARRAY_RESERVE(&self->times, self->times.count + 1))
+                return false;
+            bool dated = interval->time_ns != TIME_UNKNOWN && start_ns != TIME_UNKNOWN;
+            self->times.items[self->times.count++] =
+                (double)(dated ? interval->time_ns - start_ns : interval->elapsed_ns) / 1e9;
+        }
+        while (self->values.count <= block->entities[row])
+            if (!ARRAY_PUSH(&self->values))
+                return false;
+        __auto_type values = &self->values.items[block->entities[row]];
+        if (!ARRAY_RESERVE(values, self->times.count * width))
+            return false;
+        while (values->count < (self->times.count - 1) * width)
+            values->items[values->count++] = NAN;
+        for (size_t metric = 0; metric < width; metric++)
+            values->items[values->count++] = to_eight_decimals(block->values[metric][row]);
+    }
+    return true;
+}
+
+void value_table_free(struct value_table *self) {
+    ARRAY_EACH (values, &self->values)
+        free(values->items);
+    free(self->values.items);
+    free(self->times.items);
+}
+
 static double value_at(const struct writer *self, size_t entity, size_t interval, size_t metric) {
     size_t index = interval * self->metric_count + metric;
     return index < self->table->values.items[entity].count
