@@ -1,4 +1,4 @@
-"""Event files, metric files, and perf's and PerfSpect's files, opened in LibreOffice and saved again."""
+"""Event, metric, perf and PerfSpect files, opened in LibreOffice and saved again."""
 import pytest
 
 from support.imported import TWO_CPUS, TWO_GROUPS, read_in

@@ -228,7 +228,7 @@ static bool read_lines(struct perfspect_header *self, struct stream *stream,
         in_metadata |= strstr(line, PERFSPECT_FIRST_LINE) != NULL;
         buffer_clear(text);
         buffer_append_text(text, line);
-        undo_spreadsheet_split(text, separator ?: ',');
+        undo_spreadsheet_split(text, (char)(separator ?: ','));
         if (text->failed)
             return error_no_memory(err);
         line = text_trim(text->data);
