@@ -25,6 +25,20 @@ struct scope_metrics {
     size_t count; /* never 0 in a block or a summary */
 };
 
+/* The metric's place among them, or NOT_FOUND. They are in the order of their addresses. */
+static inline size_t scope_metrics_find(const struct scope_metrics *self,
+                                        const struct metric *metric) {
+    size_t low = 0, high = self->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (self->items[middle].metric < metric)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < self->count && self->items[low].metric == metric ? low : NOT_FOUND;
+}
+
 /* One scope's rows from a batch, in order of time. Each array has `row_count` items. */
 struct block {
     const struct scope_metrics *metrics;

@@ -19,9 +19,8 @@ struct inquiry {
 static bool is_reported(const struct scopes *scopes, const struct metric *metric) {
     for (size_t scope = 0; scope < MOST_SCOPES; scope++) {
         const struct plan *plan = scopes_plan_of(scopes, scope);
-        for (size_t i = 0; plan && i < plan->metrics.count; i++)
-            if (plan->metrics.items[i].metric == metric)
-                return true;
+        if (plan && scope_metrics_find(&plan->metrics, metric) != NOT_FOUND)
+            return true;
     }
     return false;
 }

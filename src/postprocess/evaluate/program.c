@@ -52,22 +52,35 @@ size_t program_apply(struct program *self, enum formula_op op, const size_t oper
     return all_numbers ? program_number(self, formula_apply(op, numbers)) : add(self, step);
 }
 
+static void add_index(struct program *self, index_list *list, size_t index) {
+    size_t *slot = self->failed ? NULL : ARRAY_PUSH(list);
+    if (!(self->failed = !slot))
+        *slot = index;
+}
+
+static int by_index(const void *left, const void *right) {
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
 void program_list_inputs(struct program *self, size_t step, index_list *inputs) {
-    bool *needed = self->failed ? NULL : calloc(step + 1, sizeof *needed);
-    if ((self->failed = !needed))
-        return;
-    needed[step] = true;
-    for (size_t i = step + 1; i-- > 0;)
-        for (size_t k = 0; needed[i] && k < formula_operand_count(self->steps.items[i].op); k++)
-            needed[self->steps.items[i].operands[k]] = true;
-    for (size_t i = 0; i <= step && !self->failed; i++) {
-        if (!needed[i] || self->steps.items[i].op != FORMULA_INPUT)
+    index_list waiting = {0};
+    self->searches++;
+    add_index(self, &waiting, step);
+    while (waiting.count > 0 && !self->failed) {
+        size_t index = waiting.items[--waiting.count];
+        struct step *found = &self->steps.items[index];
+        if (found->last_search == self->searches)
             continue;
-        size_t *input = ARRAY_PUSH(inputs);
-        if (!(self->failed = !input))
-            *input = i;
+        found->last_search = self->searches;
+        if (found->op == FORMULA_INPUT)
+            add_index(self, inputs, index);
+        for (size_t i = 0; i < formula_operand_count(found->op); i++)
+            add_index(self, &waiting, found->operands[i]);
     }
-    free(needed);
+    free(waiting.items);
+    if (inputs->count > 0)
+        qsort(inputs->items, inputs->count, sizeof *inputs->items, by_index);
 }
 
 /* Backwards, a step's slot is taken at its last use and is free again before the step itself.

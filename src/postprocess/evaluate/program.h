@@ -16,8 +16,9 @@ struct step {
     size_t column;  /* of an input; or SECONDS_COLUMN */
     bool of_system; /* the input is read from the interval's system row */
 
-    bool kept;   /* its values are wanted after the run */
-    size_t slot; /* where they are; NOT_FOUND if nothing needs them */
+    bool kept;          /* its values are wanted after the run */
+    size_t slot;        /* where they are; NOT_FOUND if nothing needs them */
+    size_t last_search; /* for inputs, that came by it */
 };
 
 /* A zeroed one is empty. After `failed` is set steps are no longer added, and every function that
@@ -26,13 +27,13 @@ struct program {
     ARRAY_OF(struct step) steps;
     struct names known; /* a text for each step, by which to find it again */
     bool failed;
-    size_t slot_count;
+    size_t slot_count, searches;
 };
 
 size_t program_number(struct program *self, double number);
 size_t program_input(struct program *self, size_t column, bool of_system);
 size_t program_apply(struct program *self, enum formula_op op, const size_t operands[3]);
-/* Adds the input steps that `step` depends on to `inputs`, in rising order. */
+/* Fills an empty list with the input steps that `step` depends on, in rising order. */
 void program_list_inputs(struct program *self, size_t step, index_list *inputs);
 /* Gives out the slots, once all that is wanted is marked `kept`, inputs too. */
 void program_finish(struct program *self);

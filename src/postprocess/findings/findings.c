@@ -10,7 +10,7 @@ enum { SUSTAINED_INTERVALS = 3, USUAL_SEVERITY = 50, GRAVE_SEVERITY = 90, IDLE_B
 bool is_idle(const struct subject *subject, const struct scope_view *scope, size_t entity) {
     if (!scope->style.is_workload)
         return scope_average(subject->system, 0, "cpu_busiest") < IDLE_BELOW_PERCENT;
-    const struct summary *cpu = scope_summary(scope, entity, ranking_metric(scope->metrics));
+    const struct summary *cpu = scope_summary(scope, entity, scope->model->ranking);
     return cpu && cpu->avg < IDLE_BELOW_PERCENT;
 }
 

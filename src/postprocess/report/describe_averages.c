@@ -126,7 +126,7 @@ static unsigned telling(const struct subject *self, const struct scope_view *sco
     const struct metric *metric = scope_metric(scope, index);
     bool is_own = !metric_is_valid_in(metric, SCOPE_SYSTEM) ||
                   scope_find(self->system, metric->name) == NOT_FOUND;
-    if (index == ranking_metric(scope->metrics))
+    if (index == scope->model->ranking)
         return 0;
     return metric->headline ? 2 - is_own : *metric->chart ? 3 : LEAST_TELLING;
 }
@@ -166,8 +166,7 @@ static size_t add_entity_columns(const struct subject *self, const struct scope_
 static void add_entities(const struct subject *self, const struct scope_view *scope) {
     struct document *document = self->document;
     size_t *order = document_allocate(document, scope->metrics->count, sizeof *order);
-    size_t rows = MOST_ENTITY_CELLS / scope->metrics->count,
-           ranking = ranking_metric(scope->metrics);
+    size_t rows = MOST_ENTITY_CELLS / scope->metrics->count, ranking = scope->model->ranking;
     const char *note = "Averages over the time for which each was recorded.";
     if (ranking != NOT_FOUND)
         note = document_text(document, "%s Ranked by the total of \"%s\".", note,

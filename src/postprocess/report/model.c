@@ -1,7 +1,6 @@
 #include "postprocess/report/model.h"
 
 #include <stdlib.h>
-#include <strings.h>
 
 #include "catalog/metrics.h"
 #include "postprocess/report/scope_style.h"
@@ -9,19 +8,22 @@
 /* For all scopes together. */
 static const size_t most_bytes[HISTORY_USES] = {[FOR_CHARTS] = 20 << 20, [FOR_SHEETS] = 48 << 20};
 
-size_t ranking_metric(const struct scope_metrics *metrics) {
+static size_t ranking_metric(const struct scope_metrics *metrics) {
     for (size_t i = 0; i < metrics->count; i++)
         if (metrics->items[i].metric->rank)
             return i;
     return NOT_FOUND;
 }
 
-static bool is_blamed(const struct metric_set *set, const char *name) {
-    ARRAY_EACH (metric, &set->list)
-        ARRAY_EACH (blamed, &metric->blame)
-            if (strcasecmp(*blamed, name) == 0)
-                return true;
-    return false;
+static bool *find_blamed(const struct metric_set *set) {
+    bool *is_blamed = calloc(set->list.count + 1, sizeof *is_blamed);
+    for (size_t i = 0; is_blamed && i < set->list.count; i++)
+        ARRAY_EACH (name, &set->list.items[i].blame) {
+            size_t blamed = metric_set_find(set, *name);
+            if (blamed != NOT_FOUND)
+                is_blamed[blamed] = true;
+        }
+    return is_blamed;
 }
 
 static bool is_kept(const struct model *self, enum history_use use, const char *scope,
@@ -33,7 +35,8 @@ static bool is_kept(const struct model *self, enum history_use use, const char *
         return formats & FORMAT_XLSX;
     if ((formats & (FORMAT_XLSX | FORMAT_HTML | FORMAT_CHARTS)) && may_be_charted(scope, metric))
         return true;
-    return scope_style(scope).drawn != AS_WHOLE && is_blamed(self->run->metrics, metric->name);
+    return scope_style(scope).drawn != AS_WHOLE &&
+           self->is_blamed[metric - self->run->metrics->list.items];
 }
 
 static bool keep_metric(struct history *history, size_t metric) {
@@ -48,7 +51,7 @@ static bool start_scope(const struct model *self, struct scope_model *scope,
     if (!(scope->watches = calloc(metrics->count, sizeof *scope->watches)))
         return false;
     scope->metrics = metrics;
-    size_t ranking = ranking_metric(metrics);
+    scope->ranking = ranking_metric(metrics);
     for (enum history_use use = 0; use < HISTORY_USES; use++) {
         struct history *history = &scope->histories[use];
         for (size_t i = 0; i < metrics->count; i++) {
@@ -56,7 +59,7 @@ static bool start_scope(const struct model *self, struct scope_model *scope,
                 continue;
             if (!keep_metric(history, i))
                 return false;
-            if (i == ranking) {
+            if (i == scope->ranking) {
                 history->metrics.items[history->metrics.count - 1] = history->metrics.items[0];
                 history->metrics.items[0] = i;
             }
@@ -67,11 +70,13 @@ static bool start_scope(const struct model *self, struct scope_model *scope,
 
 void *model_open(struct run *run, struct error *err) {
     struct model *self = calloc(1, sizeof *self);
-    if (self)
+    if (self && (self->is_blamed = find_blamed(run->metrics))) {
         self->run = run;
-    else
-        error_no_memory(err);
-    return self;
+        return self;
+    }
+    free(self);
+    error_no_memory(err);
+    return NULL;
 }
 
 bool model_add_batch(void *state, const struct batch *batch, struct error *err) {
@@ -156,5 +161,6 @@ void model_close(void *state) {
     }
     free(self->reboots_ns.items);
     free(self->stubs.items);
+    free(self->is_blamed);
     free(self);
 }

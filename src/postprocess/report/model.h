@@ -15,6 +15,7 @@ enum history_use {
 
 struct scope_model {
     const struct scope_metrics *metrics; /* NULL until its first block */
+    size_t ranking;                      /* the metric that ranks its entities, or NOT_FOUND */
     struct history histories[HISTORY_USES];
     struct watch *watches;    /* by metric */
     ARRAY_OF(double) seconds; /* by entity: how long it was recorded */
@@ -24,6 +25,7 @@ struct model {
     const struct run *run;
     bool for_comparison; /* keeps every metric's history, few points of each */
 
+    bool *is_blamed; /* by metric of the set: a finding looks for its cause in it */
     struct scope_model scopes[MOST_SCOPES];
     ARRAY_OF(int64_t) reboots_ns; /* from the run's start */
     struct span first_gaps[MOST_EPISODES];
@@ -38,6 +40,3 @@ void *model_open(struct run *run, struct error *err);
 bool model_add_batch(void *state, const struct batch *batch, struct error *err);
 bool model_add_block(void *state, const struct block *block, struct error *err);
 void model_close(void *state);
-
-/* The metric by which a scope's entities are ranked, or NOT_FOUND. */
-size_t ranking_metric(const struct scope_metrics *metrics);

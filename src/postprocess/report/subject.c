@@ -14,16 +14,11 @@ double entity_total(const struct scope_view *scope, size_t entity, size_t metric
                                            : -INFINITY;
 }
 
-struct ranking {
-    const struct scope_view *scope;
-    size_t metric;
-};
-
 static int by_total(const void *left, const void *right, void *context) {
-    const struct ranking *ranking = context;
+    const struct scope_view *scope = context;
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    double total_a = entity_total(ranking->scope, a, ranking->metric);
-    double total_b = entity_total(ranking->scope, b, ranking->metric);
+    double total_a = entity_total(scope, a, scope->model->ranking);
+    double total_b = entity_total(scope, b, scope->model->ranking);
     return total_a != total_b ? (total_a < total_b) - (total_a > total_b) : (a > b) - (a < b);
 }
 
@@ -34,8 +29,7 @@ static void rank_entities(struct subject *self, struct scope_view *scope) {
     for (size_t entity = 0; entity < count; entity++)
         if (scope->model->seconds.items[entity] > 0)
             scope->ranked[scope->ranked_count++] = entity;
-    struct ranking ranking = {.scope = scope, .metric = ranking_metric(scope->metrics)};
-    qsort_r(scope->ranked, scope->ranked_count, sizeof *scope->ranked, by_total, &ranking);
+    qsort_r(scope->ranked, scope->ranked_count, sizeof *scope->ranked, by_total, scope);
 }
 
 void subject_init(struct subject *self, struct model *model, const struct results *results,
@@ -51,7 +45,8 @@ void subject_init(struct subject *self, struct model *model, const struct result
         if (!model->scopes[metrics->scope].metrics)
             continue;
         struct scope_view *scope = &self->scopes[self->scope_count++];
-        *scope = (struct scope_view){.summary = &results->scopes[i],
+        *scope = (struct scope_view){.set = model->run->metrics,
+                                     .summary = &results->scopes[i],
                                      .metrics = metrics,
                                      .model = &model->scopes[metrics->scope],
                                      .style = scope_style(metrics->name)};
@@ -66,10 +61,9 @@ const struct metric *scope_metric(const struct scope_view *scope, size_t metric)
 }
 
 size_t scope_find(const struct scope_view *scope, const char *metric) {
-    for (size_t i = 0; scope && i < scope->metrics->count; i++)
-        if (strcasecmp(scope_metric(scope, i)->name, metric) == 0)
-            return i;
-    return NOT_FOUND;
+    size_t index = scope ? metric_set_find(scope->set, metric) : NOT_FOUND;
+    return index == NOT_FOUND ? NOT_FOUND
+                              : scope_metrics_find(scope->metrics, &scope->set->list.items[index]);
 }
 
 const struct summary *scope_summary(const struct scope_view *scope, size_t entity, size_t metric) {

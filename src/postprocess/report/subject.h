@@ -7,6 +7,7 @@
 
 /* One scope that has metrics. */
 struct scope_view {
+    const struct metric_set *set;
     const struct scope_summary *summary;
     const struct scope_metrics *metrics;
     struct scope_model *model;
