@@ -281,3 +281,15 @@ def test_its_three_flags_work_without_standing_in(tmp_path):
     for formula, fault in [("gone", "lacks an event"), ("1 / (cycles - 70)", "divides by zero")]:
         (tmp_path / "m").write_text(f"[fine]\nformula = cycles\n[mine]\nformula = {formula}\n")
         assert f"mine {fault}" in postprocess(*options, "-m", tmp_path / "m", status=1).stderr
+
+
+@pytest.mark.parametrize("instructions, status", [(20, 0), (0, 1)])
+def test_a_built_in_metric_fails_the_run_only_for_its_counters(tmp_path, instructions, status):
+    """Without traffic the share of retransmits has no value, which is no fault of the counters."""
+    same = {"enabled@g0": 1000, "running@g0": 1000, "tcp_retransmits": 0}
+    path = own_recording(tmp_path / "in.csv", [
+        {"t": 1, "cycles": 50, "instructions": 100, "tcp_tx_segments": 9, **same},
+        {"t": 2, "cycles": 70, "instructions": instructions, "tcp_tx_segments": 0, **same}])
+    done = postprocess(path, "--formats", "csv", "-o", tmp_path / "out", "--fail-postprocessing",
+                       status=status)
+    assert ("cpi divides by zero" in done.stderr) == bool(status)
