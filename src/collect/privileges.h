@@ -1,11 +1,8 @@
 /* Giving up the capabilities that the rest of the run does not need. */
 #pragma once
 
-#include <linux/capability.h>
+#include "base/capabilities.h"
 
-#include "base/common.h"
-
-#define CAPABILITY(name) (UINT64_C(1) << CAP_##name)
 /* Other users' folders, and their processes' files in /proc. */
 #define NEEDS_TO_READ_ALL (CAPABILITY(DAC_READ_SEARCH) | CAPABILITY(SYS_PTRACE))
 /* CAP_PERFMON, which older headers lack. Where it is not enough, CAP_SYS_ADMIN is kept for it. */

@@ -1,13 +1,11 @@
 /* The uploader. It is a program of its own so that the network never delays a tick of `collect`,
  * and so that `collect` loads neither libcurl nor a credential. */
 #include <errno.h>
-#include <linux/capability.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/capabilities.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/options.h"
@@ -51,12 +49,7 @@ static const struct command_line command = {
 /* This process talks to the network. It needs only to get at another user's files: the AWS settings
  * under sudo -E, and the segments of a folder that was handed over. */
 static void drop_privileges(void) {
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct had[_LINUX_CAPABILITY_U32S_3] = {0},
-                                  kept[_LINUX_CAPABILITY_U32S_3] = {0};
-    syscall(SYS_capget, &header, had);
-    kept[0].effective = kept[0].permitted = had[0].effective & CAP_TO_MASK(CAP_DAC_OVERRIDE);
-    if (syscall(SYS_capset, &header, kept) != 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
+    if (!capabilities_keep(CAPABILITY(DAC_OVERRIDE)))
         log_detail("privileges could not be dropped");
 }
 
