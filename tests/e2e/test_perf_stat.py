@@ -118,6 +118,13 @@ def test_nanoseconds_may_have_their_thousands_marked(tmp_path):
     assert read_text_in('"5,000",ns,duration_time,10,100.00\n', tmp_path).series("dt_ns") == [5000]
 
 
+@pytest.mark.parametrize("count, doubted", [('"1,000"', True), ("1.000", True), ("1000.12", False),
+                                            ("0.125", False), ("1.234567", False)])
+def test_milliseconds_that_may_have_their_thousands_marked_get_a_warning(tmp_path, count, doubted):
+    found = read_text_in(f"{count},msec,task-clock,10,100.00\n", tmp_path)
+    assert ("perf.txt:1: a count like 1,234" in found.warnings) == doubted
+
+
 def test_a_file_cut_short_gives_no_partial_sum(tmp_path):
     recording = read_text_in(TWO_CPUS[:-20], tmp_path)
     assert recording.series("cpu/event=1,umask=2/") == [1200000000, None]

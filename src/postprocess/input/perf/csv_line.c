@@ -146,9 +146,11 @@ static bool take_value(struct fields *self, const char *text, size_t unit) {
     bool is_whole = *field(self, unit) ? strcmp(field(self, unit), "ns") == 0
                                        : !strstr(field(self, unit + 1), "-clock");
     bool taken = perf_line_set_value(self->line, text);
-    if (!is_whole || isnan(perf_whole_number(text)))
+    double whole = perf_whole_number(text);
+    self->line->doubts[PERF_GROUPED] = !is_whole && whole > self->line->value;
+    if (!is_whole || isnan(whole))
         return taken;
-    self->line->value = perf_whole_number(text);
+    self->line->value = whole;
     return true;
 }
 

@@ -22,6 +22,7 @@ enum perf_line_kind {
 /* Signs that a file is not as perf wrote it, or that its sums fall short. */
 enum perf_doubt {
     PERF_ROUNDED,  /* by a spreadsheet, to something like 1.2E+09 */
+    PERF_GROUPED,  /* 1,234 in a unit that perf gives with two or six decimals */
     PERF_STARVED,  /* the event got no turn in one of several places */
     PERF_EMPTIED,  /* the line has an event, but lacks its count or its time */
     PERF_SHIFTED,  /* what follows the event is not in perf's order */

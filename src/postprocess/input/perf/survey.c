@@ -46,6 +46,8 @@ static bool each_event_is_doubled(const struct perf_columns *self) {
 static bool voice_line_doubts(const struct perf_cursor *cursor) {
     static const char *const texts[PERF_DOUBT_COUNT] = {
         [PERF_ROUNDED] = "counts have lost digits, as in a spreadsheet",
+        [PERF_GROUPED] = "a count like 1,234 is read as a fraction, but may have its thousands "
+                         "marked. Save the file again with no such marks",
         [PERF_STARVED] = "an event got no turn on a counter, so sums lack its part",
         [PERF_EMPTIED] = "left out, as its count or its time is missing, so sums lack its part",
         [PERF_SHIFTED] = "a column after the event is missing or out of place, so coverage and "
