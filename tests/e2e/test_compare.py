@@ -104,6 +104,22 @@ def test_only_what_differs_between_the_machines_is_listed(folder):
         {"fact": "kernel", "run": "new.csv", "value": "6.12"}]
 
 
+def test_sysctls_and_constants_are_compared_one_by_one(folder):
+    for name, value in (("base", 60), ("new", 1)):
+        write_recording(folder / f"{name}.csv", [{"t": 1, "a": 1}], metadata=[
+            "sysctl,vm.same,0", f"sysctl,vm.swappiness,{value}", f"const,smt,{value}"])
+    assert [list(row.values()) for row in compare(folder, formats="csv").csv("machines.csv")] == [
+        [fact, *run] for fact in ("sysctl vm.swappiness", "smt")
+        for run in (("base.csv", "60"), ("new.csv", "1"))]
+
+
+def test_an_operand_with_several_hosts_is_refused(folder):
+    (folder / "fleet").mkdir()
+    for host in "ab":
+        write_recording(folder / f"fleet/{host}.csv", [{"t": 1, "a": 1}], metadata=[f"host,{host}"])
+    assert "the records of 2 hosts" in compare(folder, "fleet", status=1).stderr
+
+
 def test_each_further_run_is_set_against_the_first(folder):
     (folder / "again.csv").write_text((folder / "base.csv").read_text())
     rows = compare(folder, "again.csv", formats="csv").csv()

@@ -186,6 +186,12 @@ def test_metrics_picks_by_name_or_pattern_and_list_prints_formulas(tmp_path):
     assert postprocess("--list", path).stdout == by_id != postprocess("--list").stdout
 
 
+def test_a_cpu_id_that_is_not_understood_costs_only_that_cpus_metrics(tmp_path):
+    results = results_of(tmp_path, [{"t": 1, "cycles": 1, "instructions": 2}], None,
+                         metadata=["cpu_id,family=x"])
+    assert "Give --cpu-id" in results.stderr and results.values("ipc") == [2]
+
+
 def test_a_pattern_warns_once_and_only_if_none_of_its_metrics_has_values(tmp_path):
     def warnings(*arguments):
         rows = [{"t": 1, "scope": "cgroup", "id": "/a", "cgroup_cpu_ns": 1}, {"t": 1, "a": 1}]

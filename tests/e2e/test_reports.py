@@ -175,6 +175,14 @@ def test_thinning_keeps_every_spike_and_dip(tmp_path):
     assert len(sheet_rows(report, "System over time")) == 1 + len(rows)
 
 
+def test_a_long_stacked_chart_is_drawn_with_its_spike(tmp_path):
+    rows = [{**ROWS[0], "t": t, "write_count": 900 if t == 777 else 7} for t in range(1, 1301)]
+    report = report_of(tmp_path, rows, formats="charts",
+                       metrics=METRICS.replace("Requests\n", "Requests\nstacked = yes\n"))
+    assert {"Reads", "Writes", "1000", "A point is the mean of 2 s; the shade reaches its extremes."
+            } <= set(report.chart_texts("work-requests"))
+
+
 def test_the_last_few_milliseconds_are_no_spike(tmp_path):
     rows = ROWS + [{**ROWS[0], "t": 4.002, "dt_ns": 2 * 10**6}]
     report = report_of(tmp_path, rows, metrics=METRICS, formats="html")

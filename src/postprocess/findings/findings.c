@@ -18,9 +18,10 @@ static const struct breach *breach_at(struct place_in_run place) {
     return watch_breach(&place.scope->model->watches[place.metric], place.entity);
 }
 
-/* Half of the severity is earned by holding at all, and the rest by holding all the time. What is
- * grave, such as a kill, earns it all however brief it was. */
-double finding_score(struct place_in_run place) {
+/* 0 unless the threshold held on the average, or in several intervals in a row. Half of the
+ * severity is earned by holding at all, and the rest by holding all the time. What is grave, such
+ * as a kill, earns it all however brief it was. */
+static double finding_score(struct place_in_run place) {
     const struct summary *summary = scope_summary(place.scope, place.entity, place.metric);
     const struct breach *breach = breach_at(place);
     if (!summary ||

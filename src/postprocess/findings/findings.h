@@ -24,8 +24,6 @@ enum { LOW_COVERAGE_PERCENT = 5 };
 bool has_low_coverage(const struct summary *summary);
 /* Counter ratios of a program or a machine that hardly ran are true, and of no interest. */
 bool is_idle(const struct subject *subject, const struct scope_view *scope, size_t entity);
-/* 0 unless the metric's threshold held on the average, or in several intervals in a row. */
-double finding_score(struct place_in_run place);
 /* The finding that the metric file describes, for the caller to change and append. */
 struct finding finding_from_metric(const struct subject *subject, struct place_in_run place);
 /* Who had most of the metrics in `blamed` during the finding's episodes. Empty if unknown. */
