@@ -100,6 +100,7 @@ def commands(stack: contextlib.ExitStack, port: int) -> dict[str, list[str]]:
         OURS_SADC: collect("like_sadc.csv", "--sources", LIKE_SADC),
         EXPORTER: [exporter.decode().strip() + "/usr/bin/prometheus-node-exporter",
                    f"--web.listen-address=127.0.0.1:{port}", "--collector.disable-defaults",
+                   "--collector.netdev.device-exclude=^$",  # Debian leaves loopback out
                    "--web.disable-exporter-metrics", *(f"--collector.{name}" for name in EXPORTED)],
         OURS_EXPORTER: collect("like_exporter.csv", "--sources", LIKE_EXPORTER),
         OURS_ALL: collect("default.csv"),
