@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 enum { STACK_BYTES = 256 * 1024, VALUES_WORTH_THREADS = 8192 };
 
@@ -11,6 +12,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_work, is_done;
     bool started;
+    pthread_t threads[MOST_WORKERS];
     size_t numbered; /* threads that have taken their worker number */
     parallel_task *task;
     void *context;
@@ -50,22 +52,22 @@ static void *serve(void *unused) {
     return unused;
 }
 
-static void start_threads(void) {
+/* Returns how many of `count` could be started. */
+static size_t start_threads(pthread_t *threads, size_t count, void *(*run)(void *), void *data) {
     pthread_attr_t attributes;
     if (pthread_attr_init(&attributes) != 0)
-        return;
+        return 0;
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     /* Signals must reach the main thread, to interrupt what it waits for. */
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    for (size_t i = 1; i < parallel_workers(); i++)
-        if (pthread_create(&thread, &attributes, serve, NULL) != 0)
-            break;
+    size_t started = 0;
+    while (started < count && pthread_create(&threads[started], &attributes, run, data) == 0)
+        started++;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
+    return started;
 }
 
 void parallel_for(size_t count, parallel_task *task, void *context) {
@@ -76,7 +78,7 @@ void parallel_for(size_t count, parallel_task *task, void *context) {
     pthread_mutex_lock(&pool.lock);
     if (!pool.started && count > 0) {
         pool.started = true;
-        start_threads();
+        start_threads(pool.threads, parallel_workers() - 1, serve, NULL);
     }
     pool.task = task;
     pool.context = context;
@@ -95,4 +97,30 @@ void parallel_for_values(size_t values, size_t count, parallel_task *task, void 
     else
         for (size_t i = 0; i < count; i++)
             task(context, i, 0);
+}
+
+struct waiting_work {
+    parallel_task *task;
+    void *context;
+    size_t count;
+    atomic_size_t taken;
+};
+
+static void *take_waiting_tasks(void *data) {
+    struct waiting_work *work = data;
+    for (size_t index; (index = work->taken++) < work->count;)
+        work->task(work->context, index, 0);
+    return NULL;
+}
+
+void parallel_for_waiting(size_t count, parallel_task *task, void *context) {
+    enum { MOST_THREADS = 7, TASKS_WORTH_A_THREAD = 4 };
+    struct waiting_work work = {.task = task, .context = context, .count = count};
+    pthread_t threads[MOST_THREADS];
+    size_t wanted = count / TASKS_WORTH_A_THREAD;
+    size_t started = start_threads(threads, wanted < MOST_THREADS ? wanted : MOST_THREADS,
+                                   take_waiting_tasks, &work);
+    take_waiting_tasks(&work);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
 }

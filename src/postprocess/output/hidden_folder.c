@@ -91,7 +91,7 @@ static void remove_folder(const char *folder, bool with_folders) {
         if (is_folder(entry_path(&self, i, path)))
             remove_folder(path, false);
     }
-    parallel_for(self.names.count, remove_file, &self);
+    parallel_for_waiting(self.names.count, remove_file, &self);
     string_list_free(&self.names);
     rmdir(folder);
 }

@@ -231,7 +231,7 @@ static bool move_out(struct staging *self, const char *path, struct target *targ
         return error_set(err, path, "a folder is in the way of this output");
     if (is_replaced_csv(self, path, target->prefix_length))
         signature_add(new, base_name(path), path + target->prefix_length);
-    if (geteuid() == 0)
+    if (geteuid() == 0 && getenv("SUDO_UID"))
         hand_over(AT_FDCWD, new);
     /* With a second link, the old file stays in its place until the rename replaces it. */
     bool saved = (is_file && link(path, old) == 0) || rename(path, old) == 0;
