@@ -76,15 +76,21 @@ def write_recording(path: str, intervals: int, cpus: int = 0) -> None:
 
 def measure(command: Sequence[str], runs: int, folder: str = ".") -> Cost:
     """GNU time starts the command: a child of ours would count our memory as its own peak."""
-    seconds, peaks = [], []
+    costs = []
     for _ in range(runs):
         os.sync()
         start = time.perf_counter()
         done = subprocess.run(["/usr/bin/time", "-f", "%M", *command], check=True, cwd=folder,
                               text=True, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        seconds.append(time.perf_counter() - start)
-        peaks.append(int(done.stderr.split()[-1]) * 1024 / 1e6)
-    return Cost(statistics.median(seconds), max(seconds) - min(seconds), max(peaks))
+        seconds = time.perf_counter() - start
+        costs.append(Cost(seconds, 0, int(done.stderr.split()[-1]) * 1024 / 1e6))
+    return median_cost(costs)
+
+
+def median_cost(runs: Sequence[Cost]) -> Cost:
+    seconds = [run.seconds for run in runs]
+    return Cost(statistics.median(seconds), max(seconds) - min(seconds),
+                max(run.megabytes for run in runs))
 
 
 def verdict(what: str, ratio: float, target: float, at_least: bool) -> None:
@@ -152,9 +158,13 @@ def bench_peers() -> None:
 def bench_charts() -> None:
     print("A 10 s recording of this machine, all outputs")
     subprocess.run([BUILD / "collect", "-q", "-t", "10", "-o", "short.csv"], check=True)
-    ours = measure([POSTPROCESS, "short.csv", "-o", "short"], 21)
+    command = [POSTPROCESS, "short.csv", "-o", "short"]
+    measure(command, 1)
     scripts = sorted(path.name for path in Path("short.charts").glob("*.gp"))
-    gnuplot = measure(["gnuplot", *scripts], 21, "short.charts")
+    # In turns, as the machine's speed drifts by more than the target allows.
+    turns = [(measure(command, 1), measure(["gnuplot", *scripts], 1, "short.charts"))
+             for _ in range(61)]
+    ours, gnuplot = (median_cost(runs) for runs in zip(*turns))
     print(f"  postprocess  {ours}\n  gnuplot      {gnuplot}, {len(scripts)} charts")
     verdict("times gnuplot's time", ours.seconds / gnuplot.seconds, 1.3, False)
 
