@@ -47,7 +47,6 @@ struct column_list {
     { .name = (column_name), .kind = COLUMN_COUNTER, .unit = (column_unit) }
 #define GAUGE(column_name, column_unit)                                                            \
     { .name = (column_name), .kind = COLUMN_GAUGE, .unit = (column_unit) }
-#define COLUMN_LIST(columns) ((struct column_list){.items = (columns), .count = COUNT_OF(columns)})
 
 const char *column_kind_name(enum column_kind kind);
 /* True for the names that no column may have, in any case: time, scope, id and so on. */

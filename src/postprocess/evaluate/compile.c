@@ -7,8 +7,6 @@
 
 #include "postprocess/evaluate/aliases.h"
 
-enum { MOST_NESTED_METRICS = 1000 };
-
 struct context {
     bool of_system;
     bool in_base_units;       /* as built-in formulas expect their columns */
@@ -62,16 +60,13 @@ static size_t compile_node(struct compiler *self, const struct formula_node *nod
 
 static size_t compile_formula(struct compiler *self, const struct formula *formula,
                               struct context context) {
-    self->too_deep |= self->depth == MOST_NESTED_METRICS;
-    size_t *steps = self->too_deep ? NULL : calloc(formula->count, sizeof *steps);
+    size_t *steps = calloc(formula->count, sizeof *steps);
     if (!steps) {
         self->program->failed = true;
         return 0;
     }
-    self->depth++;
     for (size_t i = 0; i < formula->count && !self->program->failed; i++)
         steps[i] = compile_node(self, &formula->nodes[i], steps, context);
-    self->depth--;
     size_t root = steps[formula->count - 1];
     free(steps);
     return root;
@@ -154,9 +149,6 @@ bool compiler_end(struct compiler *self, struct error *err) {
     choice_free(&self->choices[1]);
     names_free(&self->compiled);
     free(self->steps.items);
-    if (self->too_deep)
-        return error_set(err, NULL, "metrics use one another more than %d deep",
-                         MOST_NESTED_METRICS);
     if (self->program->steps.count == MOST_STEPS)
         return error_set(err, NULL, "the formulas need more than %d steps in all", MOST_STEPS);
     return !self->program->failed || error_no_memory(err);

@@ -10,8 +10,6 @@ struct compiler {
     bool is_system;
     struct names compiled; /* a text for each use of a metric, by which to find its step again */
     index_list steps;
-    size_t depth;
-    bool too_deep;
 };
 
 /* It must not move. Failures set the program's `failed`. */
