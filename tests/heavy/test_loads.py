@@ -29,8 +29,9 @@ start "taskset 1 md5sum /dev/zero"
 start "taskset 2 md5sum /dev/zero"
 record cpu-bound
 
+# QEMU runs the CPUs in turns, so each tick can make the idle one look busy for up to 0.5 s.
 start "taskset 2 sha1sum /dev/zero"
-record hot-thread
+record hot-thread -t 10 -i 5
 
 echo "10000 100000" >/sys/fs/cgroup/load/cpu.max
 start "md5sum /dev/zero"

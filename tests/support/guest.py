@@ -148,13 +148,14 @@ def pack_initrd(folder, files):
 
 def machine(arch, cpu, counting):
     """QEMU's command up to the kernel, and the name of the guest's console."""
+    # With a thread for each CPU, the kernel's patching of its own code is unreliable: a tracepoint
+    # can stay silent, or panic the guest as it is detached.
+    one_thread = ["-accel", "tcg,thread=single"]
     if arch == "amd64":
-        # With a thread for each CPU, detaching tracepoints can panic the guest.
-        return [program("qemu-system-x86_64"), "-accel", "tcg,thread=single",
-                "-cpu", cpu or "max"], "ttyS0"
+        return [program("qemu-system-x86_64"), *one_thread, "-cpu", cpu or "max"], "ttyS0"
     clock = ["-icount", "shift=0,sleep=off"] if counting else []
-    return [program("qemu-system-aarch64"), "-M", "virt", "-cpu", cpu or "neoverse-n1",
-            *clock], "ttyAMA0"
+    return [program("qemu-system-aarch64"), *one_thread, "-M", "virt",
+            "-cpu", cpu or "neoverse-n1", *clock], "ttyAMA0"
 
 
 def boot(folder, script, files=None, arch="arm64", kernel="6.1", cpus=1, cpu=None, counting=True,
