@@ -1,15 +1,10 @@
 """Past a stated limit, an event file, a metric file or perf's output is refused within 512 MB."""
 import json
-import resource
 
 import pytest
 
 from support.imported import read_text_in
-from support.programs import collect, postprocess
-
-
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
+from support.programs import cap_memory, collect, postprocess
 
 
 def numbered(text, count):

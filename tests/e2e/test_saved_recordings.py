@@ -6,13 +6,12 @@ import io
 import os
 import random
 import re
-import resource
 
 import pandas
 import pytest
 import zstandard
 
-from support.programs import postprocess, program, run
+from support.programs import cap_memory, postprocess, program, run
 from support.recording import stamp, write_recording
 from support.results import METRICS, Results, metric_file, random_intervals, write_intervals
 
@@ -298,10 +297,6 @@ def repeated(form, count):
     noise = random.Random(1).randbytes(2000).hex().ljust(1 << 20, "x")
     return b"".join(zstandard.compress(text.encode(), 1)
                     for text in [START, *(form.format(i, noise) for i in range(count))])
-
-
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
 
 
 @pytest.mark.parametrize("make, message", [

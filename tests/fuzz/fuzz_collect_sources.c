@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -14,6 +13,7 @@
 #include "collect/prometheus/exposition.h"
 #include "collect/sampler.h"
 #include "collect/source/mounts.h"
+#include "scratch_tree.h"
 
 #define NODE "sys/devices/system/node/"
 
@@ -41,9 +41,6 @@ static const struct file {
 };
 enum { MOST_TICKS = 4 };
 
-static char root[] = "/tmp/countertop-fuzz-XXXXXX";
-static int root_fd = -1;
-
 static void put(const char *path, const char *text) {
     int fd = openat(root_fd, path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     if (fd < 0 || !write_all(fd, text, strlen(text)) || ftruncate(fd, (off_t)strlen(text)) != 0)
@@ -51,24 +48,10 @@ static void put(const char *path, const char *text) {
     close(fd);
 }
 
-static void remove_tree(void) {
-    for (size_t i = 0; i < COUNT_OF(files); i++) {
-        char path[128], *slash;
-        snprintf(path, sizeof path, "%s/%s", root, files[i].path);
-        while (strlen(path) >= strlen(root) && remove(path) == 0 && (slash = strrchr(path, '/')))
-            *slash = '\0';
-    }
-}
-
 static void make_tree(void) {
-    if (!mkdtemp(root) || (root_fd = open(root, O_PATH | O_CLOEXEC)) < 0 || atexit(remove_tree))
-        abort();
+    make_root();
     for (size_t i = 0; i < COUNT_OF(files); i++) {
-        for (const char *end = files[i].path; (end = strchr(end + 1, '/'));) {
-            char folder[64];
-            snprintf(folder, sizeof folder, "%.*s", (int)(end - files[i].path), files[i].path);
-            mkdirat(root_fd, folder, 0700);
-        }
+        make_folders_for(files[i].path);
         put(files[i].path, files[i].usual);
     }
 }

@@ -1,40 +1,25 @@
 /* All that collect parses for processes, containers and the scheduler: the kernel's files, the
  * runtimes' files, names and flags. Each input is the text of every one of them. */
-#include <fcntl.h>
-#include <ftw.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "collect/bpf/kernel_names.h"
 #include "collect/bpf/request.h"
 #include "collect/target/cgroup_choice.h"
 #include "collect/target/process_tree.h"
 #include "collect/target/targets.h"
+#include "scratch_tree.h"
 
 #define ID "0123456789abcdef"
 
-static char root[] = "/tmp/countertop-fuzz-XXXXXX", input_path[32];
-static int root_fd, input_fd;
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
-static void remove_node(void) { nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS); }
+static char input_path[32];
+static int input_fd;
 
 static void link_file(const char *name, const char *target) {
-    char path[PATH_MAX];
-    for (const char *slash = name; (slash = strchr(slash + 1, '/'));) {
-        snprintf(path, sizeof path, "%.*s", (int)(slash - name), name);
-        mkdirat(root_fd, path, 0700);
-    }
+    make_folders_for(name);
     if (symlinkat(target, root_fd, name) != 0)
         abort();
 }
@@ -51,10 +36,9 @@ static void make_node(void) {
         "run/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json",
         "var/lib/docker/containers/" ID "/config.v2.json",
         "var/lib/containers/storage/overlay-containers/containers.json"};
-    input_fd = memfd_create("input", MFD_CLOEXEC);
-    if (input_fd < 0 || !mkdtemp(root) || (root_fd = open_to_read(AT_FDCWD, root)) < 0)
+    if ((input_fd = memfd_create("input", MFD_CLOEXEC)) < 0)
         abort();
-    atexit(remove_node);
+    make_root();
     snprintf(input_path, sizeof input_path, "/proc/self/fd/%d", input_fd);
     for (size_t i = 0; i < COUNT_OF(files); i++)
         link_file(files[i], input_path);

@@ -1,5 +1,6 @@
 """Running the real programs, and what a test may need from the machine."""
 import os
+import resource
 import shutil
 import subprocess
 import time
@@ -36,6 +37,10 @@ def collect(*arguments, **options):
 
 def postprocess(*arguments, **options):
     return run(POSTPROCESS, *arguments, **options)
+
+
+def cap_memory():
+    resource.setrlimit(resource.RLIMIT_AS, (512 << 20, 512 << 20))
 
 
 def program(name):
