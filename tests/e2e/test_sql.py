@@ -1,4 +1,5 @@
 """What --emit-sql takes and refuses. tests/heavy/test_sql_engines.py runs what it writes."""
+import itertools
 import re
 
 import pytest
@@ -54,9 +55,12 @@ def test_samples_can_stand_for_a_bucket_elsewhere(bucket):
 
 
 def test_files_of_one_layout_that_an_engine_would_misread_are_named(bucket):
-    folder = next(bucket.glob("*/host=a/*"))
-    for i in range(30):  # so many that both kinds are among the samples
-        cells = [("cycles", 4), ("instructions", 2)][::(-1) ** i]
+    segment = next(bucket.glob("*/host=a/*/*"))
+    segment.unlink()
+    folder = segment.parent
+    # Which files are sampled depends on their paths, so no two have the same order of columns.
+    for i, cells in enumerate(itertools.permutations(
+            [("cycles", 4), ("instructions", 2), ("branches", 4), ("branch-misses", 2)])):
         path = write_recording(folder / f"{i}.csv", [{"t": 2 + i, **dict(cells)}])
         path.write_text(path.read_text().replace(",", ";"))
     said = postprocess("--emit-sql", "duckdb", bucket, status=1).stderr
