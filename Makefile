@@ -20,6 +20,9 @@ LINK = $(CC) $(CFLAGS) -pthread -Wl,-z,relro,-z,now,--gc-sections,--as-needed $(
 
 sources = $(sort $(shell find $(1) -name '*.c' ! -name '*.bpf.c' ! -name main.c 2>/dev/null))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+# "yes" if a main() that returns $(1) links with the flags $(2). A linker may replace its output.
+links = $(shell out=$$(mktemp) && echo 'int main(void) { return $(1); }' | \
+    $(LINK) -xc - -o "$$out" $(2) 2>/dev/null && echo yes; rm -f "$$out")
 
 SHARED_SOURCES := $(call sources,src/base src/recording src/catalog src/s3)
 COLLECT_SOURCES := $(call sources,src/collect)
@@ -55,8 +58,7 @@ $(BUILD)/obj/embedded.o: tools/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 	@CCACHE_DISABLE=1 $(COMPILE) -c $(@:.o=.c) -o $@
 
 # Shared libraries would double collect's memory, so it is static wherever the archives exist.
-COLLECT_LINKAGE ?= $(shell echo 'int main(void) { return 0; }' | $(LINK) -fPIE -static-pie -xc - \
-    -o /dev/null $(COLLECT_LIBS) 2>/dev/null && echo -static-pie || echo -pie)
+COLLECT_LINKAGE ?= $(if $(call links,0,-fPIE -static-pie $(COLLECT_LIBS)),-static-pie,-pie)
 
 $(BUILD)/collect: $(call objects,src/collect/main.c $(COLLECT_SOURCES)) $(BUILD)/shared.a
 	@echo "  LD  $@"

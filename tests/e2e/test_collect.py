@@ -112,10 +112,16 @@ def test_an_existing_output_is_kept_and_wrong_usage_leaves_it_alone(output):
     assert Path(f"{output}.old").read_text() == "earlier"
 
 
-def test_a_device_is_written_and_not_renamed():
-    collect(*LIGHT, "--app", "true", "-o", "/dev/null")
-    assert not os.path.exists("/dev/null.old")
-    assert "No space left" in collect(*LIGHT, "--app", "true", "-o", "/dev/full", status=1).stderr
+@needs_root
+def test_a_device_is_written_and_not_renamed(tmp_path):
+    # The nodes are the test's own: a fault here must not cost the machine its /dev/null.
+    script = f"""mount -t tmpfs nodes .; cd "$PWD"; mknod null c 1 3; mknod full c 1 7
+        {COLLECT} --sources cpu --app true -o null
+        {COLLECT} --sources cpu --app true -o full || echo "status $?"
+        find . -mindepth 1 -printf '%f %y\\n' | sort"""
+    done = run("unshare", "--mount", "sh", "-ec", script, cwd=tmp_path)
+    assert done.stdout.splitlines() == ["status 1", "full c", "null c"]
+    assert "No space left" in done.stderr
 
 
 def test_a_link_is_not_followed(output, tmp_path):

@@ -49,8 +49,8 @@ def environment_for(url, **changes):
     variables = {name: value for name, value in os.environ.items()
                  if not name.startswith("AWS_") and not name.lower().endswith("_proxy")}
     variables.update(AWS_ENDPOINT_URL=url, AWS_EC2_METADATA_SERVICE_ENDPOINT=url,
-                     AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE=os.devnull,
-                     AWS_SHARED_CREDENTIALS_FILE=os.devnull)
+                     AWS_EC2_METADATA_DISABLED="true", AWS_CONFIG_FILE="/nonexistent/config",
+                     AWS_SHARED_CREDENTIALS_FILE="/nonexistent/credentials")
     variables.update(changes)
     return {name: str(value) for name, value in variables.items() if value is not None}
 

@@ -6,11 +6,10 @@ BPF_LIBS := -lbpf -lelf -lz -lzstd
 
 # The function that is linked came with libbpf 1.0.
 BPF_LACKS := $(strip $(if $(filter no,$(BPF)),BPF=no, \
-    $(shell $(CLANG) -target bpf -fsyntax-only -xc /dev/null 2>/dev/null || echo clang) \
+    $(shell echo | $(CLANG) -target bpf -fsyntax-only -xc - 2>/dev/null || echo clang) \
     $(shell $(BPFTOOL) version >/dev/null 2>&1 || echo bpftool) \
-    $(shell echo 'int main(void) { return !libbpf_bpf_map_type_str(0); }' | \
-        $(LINK) $(CPPFLAGS) -include bpf/libbpf.h -xc - -o /dev/null $(BPF_LIBS) 2>/dev/null || \
-        echo libbpf)))
+    $(if $(call links,!libbpf_bpf_map_type_str(0),$(CPPFLAGS) -include bpf/libbpf.h $(BPF_LIBS)),, \
+        libbpf)))
 
 BPF_PROGRAMS := $(sort $(shell find src/collect -name '*.bpf.c'))
 BPF_USERS := $(shell grep -lE '^.include (<bpf/|".*\.skel\.h")' $(COLLECT_SOURCES) /dev/null)
