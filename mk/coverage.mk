@@ -5,6 +5,7 @@ COVERED_TESTS ?= tests/e2e tests/heavy/test_faults.py -k 'not each_system_call_f
 COUNTING := BUILD=$(COVERAGE) CFLAGS='-Og -g' CPPFLAGS='--coverage -fprofile-update=atomic' \
     LDFLAGS=--coverage
 
+# gcov can derive a negative count for a call that forks or never returns, which gcovr cannot parse.
 .PHONY: coverage
 coverage:
 	@tools/install-packages build test heavy coverage
@@ -12,5 +13,6 @@ coverage:
 	@find $(COVERAGE) -name '*.gcda' -delete
 	@$(MAKE) $(JOBS) $(COUNTING) test-unit
 	GCOV_ERROR_FILE=/dev/null $(call pytest,$(COVERAGE)) $(COVERED_TESTS)
-	@gcovr --filter src/ --txt $(COVERAGE)/missed.txt --print-summary --fail-under-line 90 $(COVERAGE)
+	@gcovr --filter src/ --txt $(COVERAGE)/missed.txt --print-summary --fail-under-line 90 \
+	    --gcov-ignore-parse-errors $(COVERAGE)
 	@echo "The lines that never ran are in $(COVERAGE)/missed.txt"
