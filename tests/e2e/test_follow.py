@@ -91,6 +91,22 @@ def test_a_folder_is_followed_from_and_to_a_time(tmp_path, follow):
     assert process.wait() == 0
 
 
+@pytest.mark.parametrize("kept", [0, 20, -3])
+def test_a_finished_segment_that_was_cut_is_named_and_passed(tmp_path, kept):
+    _, cut, *_ = [put_segment(tmp_path, start, start + 1) for start in range(1, 5)]
+    cut.write_bytes(cut.read_bytes()[:kept])
+    done = postprocess("--follow", tmp_path, "-m", metric_file(tmp_path, {"double": "2 * a"}),
+                       "--from", stamp(PAST), "--to", stamp(PAST + 4))
+    values = [line.split()[1] for line in done.stdout.splitlines() if "system" in line]
+    assert values == ["2.00", "6.00"]
+    assert cut.name in done.stderr
+
+
+def test_a_wrong_metric_name_ends_the_following_of_a_folder(tmp_path):
+    put_segment(tmp_path, 1, 2)
+    assert "no_such" in postprocess("--follow", tmp_path, "--metrics", "no_such", status=1).stderr
+
+
 def test_a_signal_ends_the_wait(tmp_path, follow):
     (tmp_path / "in.csv").write_text(HEADER + interval(1, 5))
     process = follow("in.csv")

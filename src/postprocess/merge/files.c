@@ -180,12 +180,18 @@ bool files_gather(struct files *self, const struct job *job, const struct range 
     return true;
 }
 
+static bool may_grow(const char *path) {
+    struct segment_name segment;
+    return !segment_name_parse(path, &segment) || segment_name_is_open(&segment);
+}
+
 bool files_open(const struct files *self, const struct input_file *file, struct reader *reader,
                 struct error *err) {
     const char *name = strcmp(file->name, "-") == 0 ? STANDARD_INPUT_NAME : file->name;
-    struct stream *stream =
-        file->is_spooled ? stream_open_span(self->spool, file->offset, file->size, name, err)
-                         : (self->job->follow ? stream_follow : stream_open)(file->name, name, err);
+    bool follows = self->job->follow && may_grow(file->name);
+    struct stream *stream = file->is_spooled
+                                ? stream_open_span(self->spool, file->offset, file->size, name, err)
+                                : (follows ? stream_follow : stream_open)(file->name, name, err);
     *reader = (struct reader){0};
     return stream && reader_open(reader, stream, err);
 }

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "postprocess/input/reader.h"
 #include "postprocess/interrupt.h"
 #include "postprocess/merge/range.h"
 #include "postprocess/output/live_table.h"
@@ -47,8 +48,18 @@ static const struct segment_name *next_segment(const segment_list *list, int64_t
     return found;
 }
 
+/* Is its own start at fault, and not our access to it or a metric file? */
+static bool is_damaged(const char *path) {
+    struct error why;
+    struct reader reader = {0};
+    struct stream *stream = stream_open(path, path, &why);
+    bool opens = stream && reader_open(&reader, stream, &why);
+    reader_close(&reader);
+    return !opens && !why.number;
+}
+
 /* One that was finished since the listing is found again, under its new name. One that breaks off,
- * as when its collector was killed, does not end the following. */
+ * as when its collector was killed or a copy was cut short, does not end the following. */
 static bool follow_segment(struct job job, const struct segment_name *name, int64_t *done_start_ns,
                            struct error *err) {
     char path[PATH_MAX], file_name[SEGMENT_NAME_SIZE], *operand = path;
@@ -60,8 +71,10 @@ static bool follow_segment(struct job job, const struct segment_name *name, int6
     if (!pipeline_run(&job, err)) {
         if (interrupt_came() || stage == STAGE_PRINTING)
             return false;
-        if (stage == STAGE_OPENING)
-            return !path_exists(AT_FDCWD, "%s", path);
+        if (stage == STAGE_OPENING && !path_exists(AT_FDCWD, "%s", path))
+            return true;
+        if (stage == STAGE_OPENING && (segment_name_is_open(name) || !is_damaged(path)))
+            return false;
         log_error_as_warning(err);
     }
     *done_start_ns = name->start_ns;
