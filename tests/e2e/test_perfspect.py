@@ -229,12 +229,13 @@ def own_recording(path, rows, *metadata):
     return write_recording(path, rows, metadata=[*columns, *metadata])
 
 
-@pytest.mark.parametrize("command, cpi", [("collect -p 1,2", 3), ("collect -a 'ls -p'", 0.5)])
-def test_in_pid_mode_the_sys_files_describe_the_processes(tmp_path, command, cpi):
+@pytest.mark.parametrize("line, cpi", [("pids,1 2", 3), ('command,"collect -p 1,2"', 3),
+                                       ("command,collect -a 'ls -p'", 0.5)])
+def test_in_pid_mode_the_sys_files_describe_the_processes(tmp_path, line, cpi):
     own_recording(tmp_path / "perfstat.csv", [
         {"t": 1, "scope": "process", "id": "1@5", "cycles": 10, "instructions": 5},
         {"t": 1, "scope": "process", "id": "2@5", "cycles": 20, "instructions": 5},
-        {"t": 1, "cycles": 50, "instructions": 100}], f'command,"{command}"')
+        {"t": 1, "cycles": 50, "instructions": 100}], line)
     stand_in(tmp_path)
     assert averages(tmp_path / "metric_out.sys.average.csv")["metric_CPI"] == cpi
 

@@ -92,6 +92,14 @@ import os; os._exit(0)""")
     assert facts(recording, id) == {"name": Path(sys.executable).name, "command": command}
 
 
+def test_the_header_names_the_pids_also_under_redact(tmp_path):
+    output, pids = tmp_path / "r.csv", [os.getpid(), os.getppid()]
+    collect("--redact", "-p", "{},{}".format(*pids), "-t", "0.01", "-o", output)
+    assert Recording(output).value("pids") == "{} {}".format(*pids)
+    collect("--app", "true", "-o", output)
+    assert Recording(output).value("pids") is None
+
+
 def test_the_run_ends_with_the_last_target_and_keeps_its_final_counts(tmp_path):
     burner = "import sys; print(flush=True); sys.stdin.read()\n" + BURN.format(0.2)
     with started("cat") as first, started(sys.executable, "-Sc", burner) as last:

@@ -68,12 +68,22 @@ static bool follow(struct processes *self, pid_t pid, struct error *err) {
     return (self->trees[self->count++] = process_tree_open(self->context, pid, err));
 }
 
+static void record_pids(struct context *context) {
+    struct buffer text = {0};
+    ARRAY_EACH (pid, &pids)
+        buffer_printf(&text, "%s%d", text.length ? " " : "", *pid);
+    context->metadata.failed |= text.failed;
+    context_add_fact(context, "pids", buffer_text(&text));
+    buffer_free(&text);
+}
+
 static void *process_open(struct context *context, struct error *err) {
     struct processes *self =
         source_state(sizeof *self + (pids.count + 1) * sizeof *self->trees, err);
     if (!self)
         return NULL;
     self->context = context;
+    record_pids(context);
     struct error why;
     if (context->app_pid && !follow(self, context->app_pid, &why))
         context_skip(context, "process row of --app", &why);

@@ -22,16 +22,20 @@ static void *open_survey(struct run *run, struct error *err) {
     return self;
 }
 
+/* Processes also get rows when they are merely the busiest. An older recording has no `pids`. */
+static bool was_made_with_pid(const struct recording *recording) {
+    const char *command = recording_fact(recording, "command") ?: "";
+    const char *flag = strstr(command, " -p") ?: strstr(command, " --pid");
+    return recording_fact(recording, "pids") || (flag && flag < strchrnul(command, '\''));
+}
+
 static bool finish_survey(void *state, const struct results *results, struct error *err) {
     (void)results;
     struct survey *self = state;
-    /* Processes also get rows when they are merely the busiest. */
-    const char *command = recording_fact(self->recording, "command") ?: "";
-    const char *app = strchrnul(command, '\'');
-    const char *flag = strstr(command, " -p") ?: strstr(command, " --pid");
+    bool with_pid = was_made_with_pid(self->recording);
     ARRAY_EACH (entity, &self->recording->entities) {
         const char *scope = self->recording->scope_names.list.items[entity->scope];
-        self->of_processes |= flag && flag < app && strcmp(scope, SCOPE_PROCESS) == 0;
+        self->of_processes |= with_pid && strcmp(scope, SCOPE_PROCESS) == 0;
         if (strcmp(scope, SCOPE_CGROUP) == 0 && names_add(&self->cgroups, entity->id) == NOT_FOUND)
             return error_no_memory(err);
     }
