@@ -126,6 +126,16 @@ def test_each_further_run_is_set_against_the_first(folder):
     assert [row["change"] for row in rows if row["run"] == "again.csv"] == ["0"] * 4
 
 
+@pytest.mark.parametrize("least", [0, -1])
+def test_only_a_metric_that_can_be_negative_may_fall_by_over_100_percent(tmp_path, least):
+    for name, burst in (("base", 1000), ("new", 100)):
+        write_recording(tmp_path / f"{name}.csv",
+                        [{"t": t, "a": burst if t == 5 else least} for t in range(1, 11)],
+                        metadata=["column,a,gauge,count,"])
+    row, = compare(tmp_path, formats="csv").csv()
+    assert float(row["low"]) < -100 if least < 0 else row["low"] == "-100"
+
+
 def test_runs_that_are_too_short_get_no_interval(folder):
     write_recording(folder / "new.csv", [{"t": 1, "b": 99}, {"t": 2, "b": 99}])
     row, = compare(folder, formats="csv").csv()

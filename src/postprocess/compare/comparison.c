@@ -11,11 +11,15 @@ static struct change change_between(const struct digest *run, const struct estim
     double to_percent = base->average != 0 ? 100 / fabs(base->average) : NAN;
     bool moved = fabs(difference) > margin &&
                  100 * fabs(difference) >= SMALLEST_MOVE_PERCENT * fabs(base->average);
+    double low = (difference - margin) * to_percent;
+    /* What is never negative cannot fall by more than all of it. */
+    if (low < -100 && base->least >= 0 && now->least >= 0)
+        low = -100;
     return (struct change){.run = run,
                            .base = base,
                            .now = now,
                            .percent = difference == 0 ? 0 : difference * to_percent,
-                           .low = (difference - margin) * to_percent,
+                           .low = low,
                            .high = (difference + margin) * to_percent,
                            .margin = margin,
                            .moved = moved,

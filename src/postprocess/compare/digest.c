@@ -75,6 +75,7 @@ static void add_estimate(struct digest *self, const struct subject *subject,
                         .headline = metric->headline && whole,
                         .charted = whole && (metric->headline || !metric->builtin),
                         .average = summary->avg,
+                        .least = summary->min,
                         .uncertainty = uncertainty_of(series),
                         .points = points + series->first_point,
                         .samples = document_duplicate(document, series->samples.items,
@@ -97,7 +98,7 @@ static void add_scope(struct digest *self, const struct subject *subject,
 }
 
 static bool always_differs(const char *key) {
-    static const char *const keys[] = {"start", "end", "boot_id", "host_id", "command"};
+    static const char *const keys[] = {"start", "end", "boot_id", "host_id", "command", "pids"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (strcmp(keys[i], key) == 0)
             return true;

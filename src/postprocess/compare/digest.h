@@ -11,7 +11,7 @@ struct estimate {
     const char *scope, *entity, *metric, *title, *unit, *section;
     int better; /* 1 if higher is, -1 if lower is, else 0 */
     bool headline, charted;
-    double average;
+    double average, least;
     struct uncertainty uncertainty;
     const struct point *points;
     const struct sample *samples; /* one a point */
