@@ -105,8 +105,8 @@ static int run(struct job *job) {
     bool done = (job->staging = staging_new(&err)) &&
                 (mode ? mode->run : pipeline_run)(job, &err) && flush_results(&err) &&
                 interrupt_check(&err) && staging_commit(job->staging, &err);
-    gnuplot_dismiss();
     staging_free(job->staging);
+    gnuplot_dismiss();
     if (done)
         return job->status;
     interrupt_pass_on();

@@ -127,7 +127,7 @@ def test_one_gnuplot_draws_every_chart(tmp_path):
 
 
 def test_a_chart_that_fails_does_not_cost_the_others(tmp_path):
-    spoil = "exec < <(sed 's|load.*work-requests.*|plot 1/0|')"
+    spoil = "exec < <(sed 's|load [^;]*work-requests[^;]*|plot 1/0|')"
     report = report_of(tmp_path, ROWS, metrics=METRICS, env=wrap_gnuplot(tmp_path, spoil))
     assert "1 of 2 charts were not drawn. work-requests.gp" in report.stderr
     assert "Hits" in report.chart_texts("work-hits")

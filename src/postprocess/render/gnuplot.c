@@ -20,6 +20,9 @@ struct idle_gnuplot {
 };
 
 static struct idle_gnuplot early;
+static pid_t leaving; /* has done its work, and is yet to be waited for */
+
+#define ALL_DONE "countertop: all scripts have run"
 
 /* Single quotes will not do: gnuplot misreads a string that starts with a doubled one. Backquotes
  * and macros are expanded before escapes are, so escaped ones stay text. */
@@ -100,7 +103,16 @@ void gnuplot_start_early(void) {
     spawn_idle(&early, &unused);
 }
 
+static int wait_for(pid_t *pid) {
+    int status = -1;
+    while (*pid && waitpid(*pid, &status, 0) < 0 && errno == EINTR)
+        continue;
+    *pid = 0;
+    return status;
+}
+
 void gnuplot_dismiss(void) {
+    wait_for(&leaving);
     if (!early.process.pid)
         return;
     struct error unused;
@@ -114,15 +126,17 @@ static void append_path_command(struct buffer *commands, const char *verb, const
     buffer_printf(commands, "%s \"%s", verb, *path == '/' ? "" : "./");
     for (; *path; path++)
         append_byte(commands, *path);
-    buffer_append_text(commands, "\"\n");
+    buffer_append_text(commands, "\"; ");
 }
 
+/* The commands share one line: after an error, gnuplot goes on with the next. */
 bool gnuplot_start(struct gnuplot *self, const char *folder, char *const *scripts, size_t count,
                    struct error *err) {
     struct buffer commands = {0};
     append_path_command(&commands, "cd", folder);
     for (size_t i = 0; i < count; i++)
         append_path_command(&commands, "load", scripts[i]);
+    buffer_append_text(&commands, "print \"" ALL_DONE "\"\n");
     bool started =
         commands.failed ? error_no_memory(err) : early.process.pid || spawn_idle(&early, err);
     /* A gnuplot that has already given up closes the pipe, and gnuplot_finish then says why. */
@@ -140,12 +154,13 @@ bool gnuplot_start(struct gnuplot *self, const char *folder, char *const *script
     return started;
 }
 
-/* Reads to the end, so that gnuplot never blocks, and keeps the last line that says something. */
+/* Reads all that gnuplot has to say, so that it never blocks, and keeps the last line with text. */
 static void read_last_line(int fd, char *last, size_t size) {
     char bytes[1024];
     size_t length = 0;
     ssize_t count;
-    while ((count = read(fd, bytes, sizeof bytes)) > 0 || (count < 0 && errno == EINTR))
+    while (strcmp(last, ALL_DONE) != 0 &&
+           ((count = read(fd, bytes, sizeof bytes)) > 0 || (count < 0 && errno == EINTR)))
         for (ssize_t i = 0; i < count; i++) {
             if (bytes[i] == '\n') {
                 length = 0;
@@ -158,13 +173,15 @@ static void read_last_line(int fd, char *last, size_t size) {
 
 bool gnuplot_finish(struct gnuplot *self, struct error *err) {
     char last[256] = "it gave no reason";
-    int status = -1;
     read_last_line(self->errors_fd, last, sizeof last);
     close_if_open(&self->errors_fd);
-    while (waitpid(self->pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    if (strcmp(last, ALL_DONE) != 0)
+        return wait_for(&self->pid) == 0 || error_set(err, NULL, "gnuplot failed: %s", last);
+    /* It takes milliseconds to unload its libraries, in which we can put the files in place. */
+    wait_for(&leaving);
+    leaving = self->pid;
     self->pid = 0;
-    return status == 0 || error_set(err, NULL, "gnuplot failed: %s", last);
+    return true;
 }
 
 /* The script goes through a file, as a pipe would block while gnuplot waits to write warnings. */

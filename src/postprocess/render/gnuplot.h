@@ -20,13 +20,14 @@ struct gnuplot {
 /* Loading its libraries takes gnuplot as long as a dozen charts do. This has one load in the
  * background, for the next gnuplot_start to use. */
 void gnuplot_start_early(void);
-void gnuplot_dismiss(void); /* ends that one, if it was not used */
+/* Ends that one, if it was not used, and waits for the last that was to exit. */
+void gnuplot_dismiss(void);
 
 /* Sets one gnuplot to run `count` script files, in the folder that holds them. Where gnuplot is not
  * installed, the error says what to install. */
 bool gnuplot_start(struct gnuplot *self, const char *folder, char *const *scripts, size_t count,
                    struct error *err);
-/* Waits for it. gnuplot stops at the first script that fails; the error has its last words. */
+/* Waits for its work, which ends at the first script that fails. The error has its last words. */
 bool gnuplot_finish(struct gnuplot *self, struct error *err);
 
 /* Runs a script, such as a plot for the `dumb` terminal, with our standard output as its own. */
