@@ -1,5 +1,18 @@
-"""Interfaces and protocols, on made-up machines."""
+"""Interfaces and protocols, on made-up machines and in a network namespace."""
+import sys
+
+import pytest
+
 from support.machine import cpu_files, replay
+from support.programs import COLLECT, needs_root, program, run
+from support.recording import Recording
+
+SEND_ON_EACH = """
+import socket
+with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as port:
+    for _, name in socket.if_nameindex():
+        port.sendto(bytes(60), (name, 0))
+"""
 
 
 def net_dev(interfaces, path="proc/net/dev"):
@@ -49,6 +62,19 @@ def test_an_interface_that_arrives_adds_no_history_to_the_total(tmp_path):
     found = replay(tmp_path, "net", [net_dev(moment) for moment in [
         {"eth1": 0}, {"eth0": 10**9, "eth1": 5}, {"eth0": 10**9 + 1, "eth1": 5}, {"eth1": 7}]])
     assert found.series("net_rx_bytes") == [5, 1, 2]
+
+
+@needs_root
+@pytest.mark.parametrize("pairs", [2, 11, 14, 17, 50])
+def test_no_interface_is_lost_where_the_kernels_list_passes_a_page(tmp_path, pairs):
+    (tmp_path / "send.py").write_text(SEND_ON_EACH)
+    names = ["lo"] + [f"{end}{i}" for i in range(pairs) for end in "ab"]
+    links = [f"link add a{i} type veth peer name b{i}" for i in range(pairs)]
+    script = f"""{program("ip")} -batch -
+        {COLLECT} --sources net --app '{sys.executable} send.py'"""
+    run("unshare", "--net", "sh", "-ec", script, cwd=tmp_path,
+        input="".join(f"{line}\n" for line in links + [f"link set {name} up" for name in names]))
+    assert sorted(Recording(tmp_path / "perfstat.csv").ids("net")) == sorted(names)
 
 
 def test_under_root_the_network_is_that_of_process_1(tmp_path):

@@ -74,6 +74,7 @@ static void *cpu_open(struct context *context, struct error *err) {
         return source_opened(self, false, cpu_close);
     self->context = context;
     self->tick_ns = (uint64_t)(NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+    self->load.has_short_lines = true;
     if (!kept_file_open(&self->load, context->root_fd, err, "proc/loadavg"))
         context_skip(context, "load", err);
     return self;

@@ -91,6 +91,7 @@ static void *disk_open(struct context *context, struct error *err) {
     self->context = context;
     self->devices =
         (struct known_devices){.record_size = sizeof(struct device), .forget = device_forget};
+    self->file.has_short_lines = true;
     return source_opened(self, kept_file_open(&self->file, context->root_fd, err, "proc/diskstats"),
                          disk_close);
 }

@@ -19,7 +19,13 @@ bool kept_file_open(struct kept_file *self, int root_fd, struct error *err, cons
     return self->is_open || error_errno(err, self->path, "open");
 }
 
-/* A short read is not the end: the kernel hands out long lists a page at a time. */
+/* The kernel hands out a list a page at a time, and stops before the line that does not fit. So a
+ * short read is the end only if any line would have fitted. */
+static bool is_whole(const struct kept_file *self, size_t length, size_t wanted) {
+    enum { SMALLEST_PAGE = 4096 };
+    return self->has_short_lines && length < wanted && length + LONGEST_SHORT_LINE < SMALLEST_PAGE;
+}
+
 static bool read_up_to(const struct kept_file *self, size_t most, struct buffer *text,
                        struct error *err) {
     enum { LEAST_ROOM = 1024 };
@@ -36,6 +42,8 @@ static bool read_up_to(const struct kept_file *self, size_t most, struct buffer 
             buffer_commit(text, end + length);
         else if (errno != EINTR)
             return error_errno(err, self->path, "read");
+        if (length > 0 && is_whole(self, text->length, limit))
+            break;
     }
     return true;
 }

@@ -4,9 +4,14 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+enum { LONGEST_SHORT_LINE = 1024 };
+
 /* A zeroed one is closed. */
 struct kept_file {
     bool is_open;
+    /* For the owner to set, if the kernel prints the file in one piece or in lines of at most
+     * LONGEST_SHORT_LINE bytes. A small one then takes one read, and not two. */
+    bool has_short_lines;
     int fd;
     char path[96];
 };

@@ -64,6 +64,7 @@ static void *net_open(struct context *context, struct error *err) {
     if (!self ||
         !kept_file_open(&self->file, context->root_fd, err, "%s/dev", host_net_folder(context)))
         return source_opened(self, false, net_close);
+    self->file.has_short_lines = true;
     self->root_fd = context->root_fd;
     self->interfaces.record_size = sizeof(struct interface);
     if (context->foreign_root)

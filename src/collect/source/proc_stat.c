@@ -3,7 +3,7 @@
 #include "base/scan.h"
 #include "collect/source/kept_file.h"
 
-static struct kept_file file;
+static struct kept_file file = {.has_short_lines = true};
 static struct buffer content;
 static unsigned users;
 static uint64_t read_in_sample;

@@ -126,6 +126,7 @@ static size_t position_of(const char *text, const struct field *field) {
 static bool open_tables(struct protocols *self, struct context *context, size_t file,
                         struct error *err) {
     struct kept_file *kept = &self->files[file];
+    kept->has_short_lines = true;
     if (!kept_file_open(kept, context->root_fd, err, "%s/%s", host_net_folder(context),
                         file_names[file]))
         return false;

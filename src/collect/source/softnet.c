@@ -30,6 +30,7 @@ static void *softnet_open(struct context *context, struct error *err) {
     if (!self)
         return NULL;
     self->topology = &context->topology;
+    self->file.has_short_lines = true;
     return source_opened(self,
                          kept_file_open(&self->file, context->root_fd, err, "%s/softnet_stat",
                                         host_net_folder(context)),
