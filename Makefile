@@ -51,11 +51,12 @@ $(BUILD)/%.a:
 	@rm -f $@
 	@$(AR) qcs $@ $^
 
-# The folders are prerequisites so that removing a file counts as a change.
+# The folders are prerequisites so that removing a file counts as a change. Link-time optimisation
+# would part the assembler's symbols from the table that names them.
 $(BUILD)/obj/embedded.o: tools/embed $(EMBEDDED) $(sort $(dir $(EMBEDDED)))
 	@mkdir -p $(@D)
 	@tools/embed $(EMBEDDED) >$(@:.o=.c)
-	@CCACHE_DISABLE=1 $(COMPILE) -c $(@:.o=.c) -o $@
+	@CCACHE_DISABLE=1 $(COMPILE) -fno-lto -c $(@:.o=.c) -o $@
 
 # Shared libraries would double collect's memory, so it is static wherever the archives exist.
 COLLECT_LINKAGE ?= $(if $(call links,0,-fPIE -static-pie $(COLLECT_LIBS)),-static-pie,-pie)

@@ -50,6 +50,12 @@ def test_a_clone_installs_and_is_then_not_needed(tmp_path):
     assert [path for path in stage.rglob("*") if not path.is_dir()] == []
 
 
+def test_link_time_optimisation_works_as_distributions_ask_for_it(tmp_path):
+    make("install", f"BUILD={tmp_path}/build", "CC=gcc", "CFLAGS=-O1 -flto=auto",
+         f"PREFIX={tmp_path}")
+    do_main_job(tmp_path / "bin", tmp_path / "work")
+
+
 def test_the_deb_does_the_main_job(unpacked_deb, tmp_path):
     do_main_job(unpacked_deb / "bin", tmp_path / "work")
 
