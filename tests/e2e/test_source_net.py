@@ -9,7 +9,9 @@ from support.recording import Recording
 
 SEND_ON_EACH = """
 import socket
+SOL_PACKET, PACKET_QDISC_BYPASS = 263, 20
 with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as port:
+    port.setsockopt(SOL_PACKET, PACKET_QDISC_BYPASS, 1)  # a new link's queue starts a moment later
     for _, name in socket.if_nameindex():
         port.sendto(bytes(60), (name, 0))
 """
