@@ -140,9 +140,15 @@ class Runc:
     def output(self, name):
         return (self.folder / name / "log").read_text()
 
+    def obeyed(self, verb, name):
+        """On cgroup v1, runc soon gives up on pausing a container that is waiting for a CPU."""
+        done = run(*self.command(verb, name), status=None)
+        assert done.returncode == 0 or "unable to freeze" in done.stderr, done.stderr
+        return done.returncode == 0
+
     def each(self, verb, *names):
         for name in names:
-            run(*self.command(verb, name))
+            wait_until(lambda: self.obeyed(verb, name))
 
     def remove(self, name):
         run(*self.command("delete", "--force", name))
