@@ -180,15 +180,15 @@ bool files_gather(struct files *self, const struct job *job, const struct range 
     return true;
 }
 
-static bool may_grow(const char *path) {
-    struct segment_name segment;
-    return !segment_name_parse(path, &segment) || segment_name_is_open(&segment);
+bool is_finished_segment(const struct input_file *file) {
+    struct segment_name name;
+    return segment_name_parse(file->name, &name) && !segment_name_is_open(&name);
 }
 
 bool files_open(const struct files *self, const struct input_file *file, struct reader *reader,
                 struct error *err) {
     const char *name = strcmp(file->name, "-") == 0 ? STANDARD_INPUT_NAME : file->name;
-    bool follows = self->job->follow && may_grow(file->name);
+    bool follows = self->job->follow && !is_finished_segment(file); /* which cannot grow */
     struct stream *stream = file->is_spooled
                                 ? stream_open_span(self->spool, file->offset, file->size, name, err)
                                 : (follows ? stream_follow : stream_open)(file->name, name, err);

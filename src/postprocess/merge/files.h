@@ -13,6 +13,8 @@ struct input_file {
     uint64_t offset, size; /* as stored; the offset is in the spool */
 };
 
+bool is_finished_segment(const struct input_file *file); /* by its name */
+
 struct files {
     const struct job *job;
     const struct range *range; /* segments outside it are left out by their names */

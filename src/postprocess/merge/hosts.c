@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "postprocess/output/file_name.h"
 #include "postprocess/progress.h"
-#include "recording/segment_name.h"
 
 struct survey {
     host_list *hosts;
@@ -52,11 +51,6 @@ static bool add_part(struct survey *self, const struct input_file *file,
     if (is_new || part->first.uptime_ns > self->boots.items[part->boot].uptime_ns)
         self->boots.items[part->boot] = part->first;
     return true;
-}
-
-static bool is_finished_segment(const struct input_file *file) {
-    struct segment_name name;
-    return segment_name_parse(file->name, &name) && !segment_name_is_open(&name);
 }
 
 static bool look_at(struct survey *self, const struct files *files, const struct input_file *file,

@@ -105,8 +105,8 @@ void gnuplot_start_early(void) {
 
 static int wait_for(pid_t *pid) {
     int status = -1;
-    while (*pid && waitpid(*pid, &status, 0) < 0 && errno == EINTR)
-        continue;
+    if (*pid)
+        (void)TEMP_FAILURE_RETRY(waitpid(*pid, &status, 0));
     *pid = 0;
     return status;
 }
