@@ -290,7 +290,7 @@ def test_the_output_folders_name_stays_text_for_gnuplot(tmp_path):
 
 
 NAMES = ["'`touch made` @name \"q\" \\n\\", "</script><img src=x> &amp; &#x0; ]]>", "=1+2",
-         "x^2_y {/:Bold 1} \\U+003C", "../../../up", "100%s %n ü温度"]
+         "x^2_y {/:Bold 1} \\U+003C", "../../../up", "100%s %n ü温度", "#1 \"07\" '8 @9"]
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/nameless_file.h"
+#include "base/scan.h"
 #include "base/text.h"
 
 /* A gnuplot that waits for its commands. */
@@ -28,17 +29,21 @@ static pid_t leaving; /* has done its work, and is yet to be waited for */
  * and macros are expanded before escapes are, so escaped ones stay text. */
 static void append_byte(struct buffer *script, char character) {
     unsigned char byte = (unsigned char)character;
-    if (byte >= ' ' && !strchr("\"'`@\\#", byte))
+    /* An escape has three digits in gnuplot 6, but may take a fourth in gnuplot 5. */
+    bool would_join_escape = is_decimal_digit(character) && script->length >= 4 &&
+                             script->data[script->length - 4] == '\\';
+    if (byte >= ' ' && !strchr("\"'`@\\#", byte) && !would_join_escape)
         buffer_append_char(script, character);
-    else /* an escape that starts with 0 takes up to four digits */
-        buffer_printf(script, byte < 0100 ? "\\%04o" : "\\%03o", byte);
+    else
+        buffer_printf(script, "\\%03o", byte);
 }
 
 static void append_string(struct buffer *script, const char *text, bool is_format) {
     buffer_append_char(script, '"');
     for (const char *at = text; *at; at++) {
-        /* Its SVG passes these two on as markup, unless a zero-width space breaks them up. */
-        if (at > text && (text_starts_with(at - 1, "]>") || text_starts_with(at - 1, "&#")))
+        /* Its SVG takes these for markup, unless a zero-width space breaks them up. */
+        if (at > text && (text_starts_with(at - 1, "]>") || text_starts_with(at - 1, "&#") ||
+                          text_starts_with(at - 1, "\\U+")))
             buffer_append_text(script, "\u200b");
         if (is_format && *at == '%')
             buffer_append_char(script, '%');
