@@ -1,17 +1,21 @@
 #include "collect/sink/segment_keeper.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "collect/sink/segment_prune.h"
 #include "collect/sink/uploader.h"
 
 #define IDLE_NS (300 * NS_PER_SECOND)
+#define SYNC_NS (5 * NS_PER_SECOND)
 #define RETRY_NS (5 * NS_PER_SECOND)
 #define SIDE_RETRY_NS (20 * NS_PER_MS)
 #define SIDE_PATIENCE_NS (5 * NS_PER_SECOND)
@@ -25,6 +29,7 @@ struct segment_keeper {
     /* The thread's own. */
     struct uploader uploader;
     segment_list list;
+    struct clock_steps clock_steps;
     bool failing;
     struct error failure;
     int64_t side_wait_ns; /* since when a side file's writer holds up a segment; or 0 */
@@ -32,7 +37,7 @@ struct segment_keeper {
     pthread_mutex_t lock; /* over what follows; never held across a system call */
     pthread_cond_t woken;
     bool due, stopping;
-    int64_t latest_start_ns; /* of the segment that was held last */
+    struct segment_name latest; /* the segment that was held last */
     bool is_held;
     struct pruned lost;
     uint64_t lost_marked;
@@ -59,13 +64,13 @@ struct segment_keeper *keeper_open(const struct segment_home *home, const struct
  * files may have been missed, so it waits for the next, which follows at once. */
 static bool list_unheld(struct segment_keeper *self, struct error *err) {
     pthread_mutex_lock(&self->lock);
-    int64_t before_ns = self->latest_start_ns;
+    int64_t before_ns = self->latest.start_ns;
     bool was_held = self->is_held;
     pthread_mutex_unlock(&self->lock);
     if (!segment_folder_list_all(self->home->fd, self->home->path, &self->list, err))
         return false;
     pthread_mutex_lock(&self->lock);
-    int64_t after_ns = self->latest_start_ns;
+    int64_t after_ns = self->latest.start_ns;
     bool was_held_at_all = was_held || self->is_held;
     self->due |= after_ns != before_ns;
     pthread_mutex_unlock(&self->lock);
@@ -144,9 +149,12 @@ static bool apply_keep(struct segment_keeper *self, struct error *err) {
     struct segment_limit keep = self->plan->keep;
     if (!keep.ns && !keep.bytes)
         return true;
+    int64_t now_ns = clock_wall_ns();
+    if (keep.ns)
+        keep.ns = segment_age_limit(&self->clock_steps, keep.ns, now_ns, clock_boot_ns());
     struct pruned pruned = self->lost;
     bool done = list_unheld(self, err) &&
-                segment_prune(self->home->fd, &self->list, keep, clock_wall_ns(), &pruned, err);
+                segment_prune(self->home->fd, &self->list, keep, now_ns, &pruned, err);
     if (self->plan->url && pruned.count > self->lost.count) {
         pthread_mutex_lock(&self->lock);
         self->lost = pruned;
@@ -171,26 +179,57 @@ static void tend(struct segment_keeper *self) {
     uploader_wake(&self->uploader);
 }
 
-/* False when the thread should end. */
-static bool wait_for_work(struct segment_keeper *self) {
-    int64_t wait_ns = self->failing ? RETRY_NS : IDLE_NS;
+/* The seconds before a crash explain it, and the kernel would hold half a minute of them back. */
+static void sync_open_segment(struct segment_keeper *self) {
+    pthread_mutex_lock(&self->lock);
+    struct segment_name name = self->latest;
+    bool is_held = self->is_held;
+    pthread_mutex_unlock(&self->lock);
+    char file_name[SEGMENT_NAME_SIZE];
+    int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    int fd = is_held ? openat(self->home->fd, segment_name_format(&name, file_name), flags) : -1;
+    if (fd >= 0)
+        fdatasync(fd);
+    close_if_open(&fd);
+}
+
+static int64_t pause_ns(const struct segment_keeper *self) {
     if (self->side_wait_ns)
-        wait_ns = SIDE_RETRY_NS;
-    struct timespec until = timespec_from_ns(clock_monotonic_ns() + wait_ns);
+        return SIDE_RETRY_NS;
+    return self->failing ? RETRY_NS : IDLE_NS;
+}
+
+enum wakening { WOKEN_BY_TIME, WOKEN_FOR_WORK, WOKEN_TO_STOP };
+
+static enum wakening sleep_until(struct segment_keeper *self, int64_t until_ns) {
+    struct timespec until = timespec_from_ns(until_ns);
     pthread_mutex_lock(&self->lock);
     while (!self->due && !self->stopping &&
            pthread_cond_timedwait(&self->woken, &self->lock, &until) == 0)
         continue;
+    enum wakening wakening = self->due ? WOKEN_FOR_WORK : WOKEN_BY_TIME;
+    if (self->stopping)
+        wakening = WOKEN_TO_STOP;
     self->due = false;
-    bool go_on = !self->stopping;
     pthread_mutex_unlock(&self->lock);
-    return go_on;
+    return wakening;
 }
 
 static void *run(void *argument) {
-    do
-        tend(argument);
-    while (wait_for_work(argument));
+    struct segment_keeper *self = argument;
+    int64_t tend_ns = 0;
+    int64_t sync_ns = clock_monotonic_ns() + SYNC_NS;
+    for (enum wakening wakening = WOKEN_FOR_WORK; wakening != WOKEN_TO_STOP;
+         wakening = sleep_until(self, MIN(tend_ns, sync_ns))) {
+        if (wakening == WOKEN_FOR_WORK || clock_monotonic_ns() >= tend_ns) {
+            tend(self);
+            tend_ns = clock_monotonic_ns() + pause_ns(self);
+        }
+        if (clock_monotonic_ns() >= sync_ns) {
+            sync_ns = clock_monotonic_ns() + SYNC_NS;
+            sync_open_segment(self);
+        }
+    }
     return NULL;
 }
 
@@ -202,7 +241,7 @@ bool keeper_start(struct segment_keeper *self, struct error *err) {
 
 void keeper_hold(struct segment_keeper *self, const struct segment_name *name) {
     pthread_mutex_lock(&self->lock);
-    self->latest_start_ns = name->start_ns;
+    self->latest = *name;
     self->is_held = true;
     pthread_mutex_unlock(&self->lock);
 }

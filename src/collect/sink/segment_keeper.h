@@ -1,5 +1,6 @@
-/* The thread that does a folder's slow work, off the tick's path: it finishes each segment that is
- * no longer written, whichever run left it, applies --keep, and tells the uploader. */
+/* The thread that does a folder's slow work, off the tick's path: it syncs the open segment,
+ * finishes each one that is no longer written, whichever run left it, applies --keep, and tells the
+ * uploader. */
 #pragma once
 
 #include "collect/sink.h"

@@ -6,6 +6,22 @@
 
 #include "base/file.h"
 
+#define LEAST_STEP_NS (60 * NS_PER_SECOND)
+
+int64_t segment_age_limit(struct clock_steps *steps, int64_t keep_ns, int64_t wall_ns,
+                          int64_t boot_ns) {
+    int64_t step_ns = steps->has_looked ? wall_ns - boot_ns - steps->boot_wall_ns : 0;
+    steps->has_looked = true;
+    steps->boot_wall_ns = wall_ns - boot_ns;
+    if (llabs(step_ns) > LEAST_STEP_NS) {
+        steps->ahead_ns += step_ns;
+        steps->stepped_ns = boot_ns;
+    }
+    if (steps->ahead_ns < 0 || boot_ns - steps->stepped_ns > keep_ns)
+        steps->ahead_ns = 0;
+    return steps->ahead_ns < INT64_MAX - keep_ns ? keep_ns + steps->ahead_ns : INT64_MAX;
+}
+
 static int64_t last_known_ns(const struct segment_name *name) {
     return segment_name_is_open(name) ? name->start_ns : name->end_ns;
 }
