@@ -185,17 +185,30 @@ static bool take_line(struct event_reader *self, row_visitor *visit, void *state
         return true;
     if (!parse_row(self, &row, err))
         return false;
-    if (row.event != EVENT_LOST && row.uptime_ns < self->end_uptime_ns - LONGEST_STALL_NS)
-        note_line(self, &self->first_out_of_order);
+    self->row_count++;
+    if (row.event != EVENT_LOST && row.uptime_ns < self->end_uptime_ns - LONGEST_STALL_NS) {
+        self->late_count++;
+        note_line(self, &self->first_late);
+    }
     extend_to(self, row.uptime_ns);
     return visit(state, &row, err);
+}
+
+/* A CPU that stalls leaves one row late, which changes no total. Sorting leaves many. */
+static bool check_order(const struct event_reader *self, struct error *err) {
+    enum { FEWEST_ROWS = 4, ONE_IN = 100 };
+    if (self->late_count < FEWEST_ROWS || self->late_count * ONE_IN < self->row_count)
+        return true;
+    error_at(err, event_reader_name(self), self->first_late, 0,
+             "time runs backwards here, as if the rows were sorted");
+    return error_fix(err, "Sort them by uptime_ns");
 }
 
 bool event_reader_visit(struct event_reader *self, row_visitor *visit, void *state,
                         struct error *err) {
     while (side_file_next(&self->file, err)) {
         if (self->file.line == SIDE_END)
-            return true;
+            return check_order(self, err);
         if (!take_line(self, visit, state, err))
             break;
     }
@@ -212,10 +225,6 @@ void event_reader_warn(const struct event_reader *self) {
         log_warning("%s:%zu: rows with an unknown event or a leading #, from this one on, are left "
                     "out",
                     name, self->first_passed_over);
-    if (self->first_out_of_order)
-        log_warning("%s:%zu: time runs backwards here, which makes the scheduler's tables wrong. "
-                    "Sort the rows by uptime_ns",
-                    name, self->first_out_of_order);
     if (self->hit_size_limit || !self->ended)
         log_warning("%s: %s after %.3f s, and the scheduler's tables cover only that", name,
                     self->ended ? "it reached its size limit" : "it breaks off",

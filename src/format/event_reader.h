@@ -35,7 +35,8 @@ struct event_reader {
     /* These are known once all rows are read. */
     int64_t end_uptime_ns;
     bool ended, hit_size_limit;
-    size_t first_passed_over, first_out_of_order; /* the line of such a row, or 0 */
+    size_t first_passed_over, first_late; /* the line of such a row, or 0 */
+    size_t row_count, late_count;
 
     struct side_file file;
 };

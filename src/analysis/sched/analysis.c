@@ -11,7 +11,8 @@ void analysis_init(struct analysis *self, const struct event_reader *file, struc
                               .window = window,
                               .levels = MAP_OF(struct sched_level),
                               .tasks = MAP_OF(struct task),
-                              .cpus = MAP_OF(struct sched_cpu)};
+                              .cpus = MAP_OF(struct sched_cpu),
+                              .heirs = MAP_OF(int)};
     for (size_t kind = 0; kind < TOTAL_KIND_COUNT; kind++)
         self->totals[kind] = MAP_OF(struct sched_total);
 }
@@ -30,6 +31,7 @@ static struct task *task_named(struct analysis *self, int pid, int tgid, const c
                                struct error *err) {
     struct task *task = keyed_put(&self->tasks, KEY(pid), err);
     if (task) {
+        task->pid = pid < NO_ID ? task->pid : pid;
         task->tgid = tgid == NO_ID ? task->tgid : tgid;
         text_copy(task->comm, sizeof task->comm, comm);
     }
@@ -91,7 +93,8 @@ static bool add_departure(struct analysis *self, struct sched_cpu *cpu, const st
         cpu->running.is_open = false;
     }
     enum task_state state = *row->name == 'R' ? TASK_WAITING : TASK_SLEEPING;
-    if (*row->name == 'X')
+    task->has_ended = *row->name == 'X';
+    if (task->has_ended)
         state = TASK_UNKNOWN;
     task->preemptions += state == TASK_WAITING && counts(self, row);
     change_state(self, task, state, row->uptime_ns);
@@ -125,6 +128,13 @@ static bool add_switch(struct analysis *self, struct sched_cpu *cpu, const struc
     return !row->has_value || !counts(self, row) || add_delay(self, task, (double)row->value, err);
 }
 
+static bool end_levels(struct analysis *self, int task_key, int64_t at_ns, struct error *err) {
+    for (int64_t event = 0; event <= EVENT_UTIL_CLAMPED; event++)
+        if (!level_end(self, KEY(event, OWNER_TASK, task_key), at_ns, err))
+            return false;
+    return true;
+}
+
 static bool add_task_event(struct analysis *self, const struct sched_row *row, struct error *err) {
     struct task *task = task_of(self, row, err);
     if (!task)
@@ -136,10 +146,7 @@ static bool add_task_event(struct analysis *self, const struct sched_row *row, s
         if (task->state == TASK_SLEEPING || task->state == TASK_UNKNOWN)
             change_state(self, task, TASK_WAITING, MAX(began_ns, task->since_ns));
     }
-    for (int64_t event = 0; row->event == EVENT_EXIT && event <= EVENT_UTIL_CLAMPED; event++)
-        if (!level_end(self, KEY(event, OWNER_TASK, row->pid), row->uptime_ns, err))
-            return false;
-    return true;
+    return row->event != EVENT_EXIT || end_levels(self, row->pid, row->uptime_ns, err);
 }
 
 static struct sched_total *count_named(struct analysis *self, enum total_kind kind,
@@ -207,7 +214,8 @@ static bool add_loss(struct analysis *self, struct sched_cpu *cpu, const struct 
     return total;
 }
 
-bool analysis_add(struct analysis *self, const struct sched_row *row, struct error *err) {
+/* Its pids are the tasks' keys. */
+static bool add_row(struct analysis *self, const struct sched_row *row, struct error *err) {
     if (row->event < SCHED_LEVEL_COUNT)
         return (level_owner_of(row) != OWNER_TASK || task_of(self, row, err)) &&
                level_add(self, row, err);
@@ -243,6 +251,39 @@ bool analysis_add(struct analysis *self, const struct sched_row *row, struct err
     }
 }
 
+static int task_key_of(const struct analysis *self, int pid) {
+    const int *heir = self->heirs.count ? map_get(&self->heirs, MAP_KEY(pid)) : NULL;
+    return heir ? *heir : pid;
+}
+
+/* A task that wakes or runs after it has ended is another one, which was given its pid. */
+static bool notice_heir(struct analysis *self, const struct sched_row *row, struct error *err) {
+    if (row->event != EVENT_WAKEUP && row->event != EVENT_SWITCH)
+        return true;
+    int earlier_key = task_key_of(self, row->pid);
+    const struct task *earlier = keyed_get(&self->tasks, KEY(earlier_key));
+    if (!earlier || !earlier->has_ended)
+        return true;
+    int *key = map_put(&self->heirs, MAP_KEY(row->pid));
+    if (!key)
+        return error_no_memory(err);
+    *key = NO_ID - (int)self->tasks.count;
+    struct task *heir = keyed_put(&self->tasks, KEY(*key), err);
+    if (!heir)
+        return false;
+    heir->pid = row->pid;
+    return end_levels(self, earlier_key, row->uptime_ns, err);
+}
+
+bool analysis_add(struct analysis *self, const struct sched_row *row, struct error *err) {
+    if (!notice_heir(self, row, err))
+        return false;
+    struct sched_row keyed = *row;
+    keyed.pid = task_key_of(self, row->pid);
+    keyed.other_pid = task_key_of(self, row->other_pid);
+    return add_row(self, &keyed, err);
+}
+
 bool analysis_finish(struct analysis *self, struct error *err) {
     int64_t end_ns = self->file->end_uptime_ns;
     MAP_EACH (struct sched_level, level, &self->levels)
@@ -263,6 +304,7 @@ void analysis_free(struct analysis *self) {
     map_free(&self->levels);
     map_free(&self->tasks);
     map_free(&self->cpus);
+    map_free(&self->heirs);
     for (size_t kind = 0; kind < TOTAL_KIND_COUNT; kind++)
         map_free(&self->totals[kind]);
 }

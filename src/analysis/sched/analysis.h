@@ -18,10 +18,11 @@ struct sched_level {
 
 enum task_state { TASK_UNKNOWN, TASK_RUNNING, TASK_WAITING, TASK_SLEEPING, TASK_STATE_COUNT };
 
-/* Keyed by pid. */
+/* Keyed by pid, or by a number below NO_ID if an earlier task had that pid. */
 struct task {
     struct event_key key;
-    int tgid;
+    int pid, tgid;
+    bool has_ended;
     char comm[64]; /* the latest; it may hold \xNN */
     enum task_state state;
     int64_t since_ns;
@@ -72,6 +73,7 @@ struct analysis {
     struct window window;
     struct names texts;
     struct map levels, tasks, cpus, totals[TOTAL_KIND_COUNT];
+    struct map heirs; /* of int, by pid: the key of the latest task, where it is not the pid */
     size_t delay_count;
     size_t unended_turns; /* the next switch on the CPU was from another task */
 };

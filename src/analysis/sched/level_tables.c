@@ -50,10 +50,12 @@ static void add_owner(const struct analysis *analysis, struct event_key key, str
     int64_t id = key.parts[LEVEL_ID];
     const struct task *task =
         key.parts[LEVEL_OWNER] == OWNER_TASK ? keyed_get(&analysis->tasks, KEY(id)) : NULL;
+    if (task)
+        key.parts[LEVEL_ID] = task->pid;
     char label[LABEL_SIZE];
     table_add_text(table, scopes[key.parts[LEVEL_OWNER]]);
     table_add_text(table, level_label(key, &analysis->texts, task ? task->comm : "", label));
-    table_add_number(table, task ? (double)id : NAN);
+    table_add_number(table, task ? (double)task->pid : NAN);
     table_add_number(table, task ? NAN : (double)id);
 }
 

@@ -39,8 +39,8 @@ static struct table *begin_task_row(struct document *document, const struct tabl
                                     const struct task *task) {
     char label[LABEL_SIZE];
     struct table *table = begin_row(document, layout);
-    table_add_text(table, task_label(task->comm, task->key.parts[0], label));
-    table_add_number(table, (double)task->key.parts[0]);
+    table_add_text(table, task_label(task->comm, task->pid, label));
+    table_add_number(table, task->pid);
     return table;
 }
 
@@ -58,7 +58,7 @@ static void add_task_row(const struct event_reader *file, const struct task *tas
     table_add_number(table, event_reader_has(file, "migrate") ? (double)task->migrations : NAN);
 }
 
-static int by_pid(const void *left, const void *right) {
+static int by_task(const void *left, const void *right) {
     int64_t a = ((const struct event_key *)left)->parts[0],
             b = ((const struct event_key *)right)->parts[0];
     return COMPARE(a, b);
@@ -68,10 +68,10 @@ static int by_pid(const void *left, const void *right) {
 static void add_placement_rows(const struct map *places, const struct task *task,
                                struct document *document) {
     const struct sched_total *first = places->items, *end = first + places->count;
-    const struct sched_total *place = bsearch(task, first, places->count, sizeof *first, by_pid);
-    while (place > first && by_pid(place - 1, task) == 0)
+    const struct sched_total *place = bsearch(task, first, places->count, sizeof *first, by_task);
+    while (place > first && by_task(place - 1, task) == 0)
         place--;
-    for (; place < end && by_pid(place, task) == 0; place++) {
+    for (; place < end && by_task(place, task) == 0; place++) {
         char label[LABEL_SIZE];
         struct table *table = begin_task_row(document, &placement_layout, task);
         table_add_text(table, cpu_label(place->key.parts[1], label));
@@ -99,7 +99,7 @@ static void add_delay_rows(const struct task *task, struct document *document) {
 }
 
 static bool has_run(const struct task *task) {
-    return task->key.parts[0] != 0 && task->state_ns[TASK_RUNNING] > 0;
+    return task->pid != 0 && task->state_ns[TASK_RUNNING] > 0;
 }
 
 void add_task_tables(struct analysis *analysis, struct document *document) {

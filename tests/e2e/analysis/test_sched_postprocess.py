@@ -311,13 +311,37 @@ def test_the_end_line_needs_no_line_end_but_must_be_whole(tmp_path, cut, seconds
 
 
 @pytest.mark.parametrize("change, warning", [
-    (lambda rows: rows[:5] + rows[5:-1][::-1] + rows[-1:], ":7: time runs backwards"),
     (lambda rows: [*rows[:6], ["#NUM!", *rows[6][1:]], *rows[7:]], ":7: rows with an unknown"),
     (in_table(lambda row: row[:12] + row[13:]), ": the column name is missing")])
 def test_what_a_spreadsheet_has_spoilt_is_named(tmp_path, change, warning):
     write_run(tmp_path, FREQUENCIES)
     save_again(tmp_path, change)
     assert f"perfstat.sched.csv{warning}" in process(tmp_path).stderr
+
+
+def test_sorted_rows_are_refused_and_one_late_row_is_not(tmp_path):
+    write_run(tmp_path, FREQUENCIES)
+    save_again(tmp_path, lambda rows: rows[:5] + rows[5:-1][::-1] + rows[-1:])
+    said = process(tmp_path, status=1).stderr
+    assert "perfstat.sched.csv:7: time runs backwards" in said and "Sort them by uptime_ns" in said
+
+    write_run(tmp_path, [FREQUENCIES[0], *FREQUENCIES[2:], FREQUENCIES[1]])
+    assert "backwards" not in process(tmp_path).stderr
+    assert cells(tmp_path, "frequency_residency", "cpu", "seconds")[-1] == ("cpu1", 1)
+
+
+def test_tasks_that_had_one_pid_after_another_get_a_row_each(tmp_path):
+    def life(name, from_ms, to_ms):
+        own = {"pid": 7, "tgid": 7, "comm": name}
+        return [event(from_ms, "wakeup", value=0, name="new", **own),
+                switch(from_ms, 0, 7, comm=name), event(from_ms, "util_est", value=to_ms, **own),
+                event(to_ms, "exit", **own), switch(to_ms, 7, 0, "X", other_comm=name)]
+    write_run(tmp_path, [*life("cc1", 0, 400), *life("ld", 500, 700), *life("ar", 800, 900)])
+    process(tmp_path)
+    expected = near([("cc1 7", 7, 0.4), ("ld 7", 7, 0.2), ("ar 7", 7, 0.1)])
+    assert cells(tmp_path, "tasks", "task", "pid", "running_seconds") == expected
+    assert cells(tmp_path, "placement", "task", "pid", "seconds") == expected
+    assert cells(tmp_path, "signals", "name", "pid", "seconds") == expected
 
 
 @pytest.mark.parametrize("old, new, message", [
