@@ -120,6 +120,8 @@ size_t perf_columns_find(struct perf_columns *self, const struct perf_line *line
     if (repeat == NOT_FOUND)
         return NOT_FOUND;
     bool is_further_unit = line->is_one_unit && repeat > 0;
+    bool is_unclear_repeat =
+        line->may_be_one_unit && repeat > 0 && !self->units_are_numbered && !isnan(line->value);
     if (is_further_unit)
         repeat = 0;
     char name[PERF_LONGEST_LINE];
@@ -145,7 +147,8 @@ size_t perf_columns_find(struct perf_columns *self, const struct perf_line *line
         return fail_no_memory(err);
     column->unit = unit ? self->units.list.items[kept] : column->unit;
     column->ever_counted |= !isnan(line->value);
-    column->adds_multiplexed_units |= is_further_unit && line->running_percent < 100;
+    if (is_further_unit ? line->running_percent < 100 : is_unclear_repeat)
+        self->list.items[self->first_of_event.items[event]].has_unclear_repeats = true;
     column->unsupported |= line->unsupported;
     return index;
 }
@@ -172,8 +175,12 @@ bool perf_columns_declare(struct perf_columns *self, struct recording *recording
     self->declared = true;
     ARRAY_EACH (column, &self->list) {
         const char *event = self->events.list.items[column->event];
-        bool repeats = &self->list.items[self->first_of_event.items[column->event]] != column;
-        if (!declare(recording, event, repeats, column->unit, column->group, err))
+        const struct perf_column *first =
+            &self->list.items[self->first_of_event.items[column->event]];
+        bool repeats = first != column;
+        /* Built-in metrics take no uncore event whose unit they cannot convert. */
+        const char *unit = first->has_unclear_repeats ? "unclear" : column->unit;
+        if (!declare(recording, event, repeats, unit, column->group, err))
             return false;
         if (!column->ever_counted && !repeats &&
             !recording_add_skipped(recording, event,

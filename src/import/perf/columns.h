@@ -14,7 +14,7 @@ struct perf_column {
     const char *unit;  /* NULL until a line has shown it */
     double running_ns; /* on its first line */
     bool ever_counted, unsupported;
-    bool adds_multiplexed_units;
+    bool has_unclear_repeats; /* its event's lines may be of several units, or of several groups */
     size_t times; /* of a group's first column: where its enabled and running go; else NOT_FOUND */
 };
 

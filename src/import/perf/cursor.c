@@ -69,13 +69,15 @@ static void note_flaws(struct perf_cursor *self) {
 
 /* A line that merges an event's units has their run times added up. One for a single unit may still
  * cover two sockets. */
-static bool is_one_unit(const struct perf_cursor *self) {
-    const struct perf_line *line = &self->line;
+static void count_units(struct perf_cursor *self) {
+    struct perf_line *line = &self->line;
     double length_ns = (line->time - self->previous_time) * NS_PER_SECOND;
     double enabled_ns = line->running_ns * 100 / line->running_percent;
     double sockets = *line->place ? fmax(line->cpu_count, 1) : 2;
-    return strncasecmp(line->event, "unc_", strlen("unc_")) == 0 && !self->layout.is_text &&
-           !self->lines_before && enabled_ns <= 1.05 * sockets * length_ns;
+    double most_ns = self->layout.is_text || self->lines_before ? NAN : 1.05 * sockets * length_ns;
+    bool is_uncore = strncasecmp(line->event, "unc_", strlen("unc_")) == 0;
+    line->is_one_unit = is_uncore && enabled_ns <= most_ns;
+    line->may_be_one_unit = is_uncore && !(enabled_ns > most_ns);
 }
 
 /* The default layout has no mark on its counts, so where a line stands tells what it is. */
@@ -109,7 +111,7 @@ static void take_count(struct perf_cursor *self) {
     self->starts_interval = self->run_began || (!isnan(time) && time != self->time);
     if (self->starts_interval)
         self->previous_time = self->run_began || !(time > self->time) ? 0 : self->time;
-    line->is_one_unit = is_one_unit(self);
+    count_units(self);
     note_flaws(self);
     self->time = time;
     self->run_has_duration &= !self->run_began;

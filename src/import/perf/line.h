@@ -43,10 +43,11 @@ struct perf_line {
     bool is_summary;   /* it repeats the run's total */
     const char *place; /* CPU3, S0-D0-C1, a thread such as java-123; or empty */
     bool is_thread;
-    bool is_elapsed;  /* the run's length, which ends its totals */
-    bool is_one_unit; /* of an uncore event, whose other units have lines of their own */
-    double cpu_count; /* in that place, or NAN */
-    double value;     /* NAN if it was not counted */
+    bool is_elapsed;      /* the run's length, which ends its totals */
+    bool is_one_unit;     /* of an uncore event, whose other units have lines of their own */
+    bool may_be_one_unit; /* nothing shows that it is the sum of all */
+    double cpu_count;     /* in that place, or NAN */
+    double value;         /* NAN if it was not counted */
     bool unsupported;
     bool flaws[PERF_FLAW_COUNT];
     const char *unit, *event, *cgroup;

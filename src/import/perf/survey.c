@@ -73,17 +73,12 @@ static bool warn_of_units(const struct perf_counts *self) {
     const struct perf_columns *columns = &self->columns;
     ARRAY_EACH (column, &columns->list) {
         const char *event = columns->events.list.items[column->event];
-        const char *problem = NULL;
-        if (column->adds_multiplexed_units)
-            problem = "are added up as those of its units; if it was in several groups, the sum is "
-                      "too large";
-        else if (column->next != NOT_FOUND && !columns->units_are_numbered &&
-                 strncasecmp(event, "unc_", strlen("unc_")) == 0)
-            problem =
-                "are taken for several groups; if they are of its units, metrics show one unit";
-        if (problem &&
-            !recording_add_warning(self->cursor.recording, "%s: the repeated lines of %s %s",
-                                   stream_name(self->cursor.stream), event, problem))
+        if (column->has_unclear_repeats &&
+            !recording_add_warning(
+                self->cursor.recording,
+                "%s: the repeated lines of %s may be of its units or of several groups, so "
+                "built-in metrics leave it out. Record without --no-merge, with -x, and -I",
+                stream_name(self->cursor.stream), event))
             return false;
     }
     return true;

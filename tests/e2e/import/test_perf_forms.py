@@ -5,6 +5,7 @@ import pandas
 import pytest
 
 from support.imported import TWO_CPUS, read_text_in
+from support.programs import postprocess
 from support.results import Results
 
 TOTALS = """\
@@ -142,6 +143,16 @@ def test_one_channel_or_an_unknown_unit_gives_no_bandwidth(tmp_path):
     for count in (5, "uncore_imc_0/UNC_M_CAS_COUNT.RD/"), (5, "UNC_M_CAS_COUNT.RD", "lines"):
         found = bandwidth(lines(count, (1, "page-faults"), time="1.000000000,"), tmp_path)
         assert pandas.isna(found)
+
+
+@pytest.mark.parametrize("percent, time", [(50, "1.000000000,"), (100, "")])
+def test_lines_that_may_be_units_or_groups_give_no_bandwidth_and_say_why(tmp_path, percent, time):
+    repeats = [(125000, "UNC_M_CAS_COUNT.RD", "", percent, 10**9)] * 4
+    text = lines(*repeats, (10**9, "duration_time", "ns"), (1, "page-faults"), time=time)
+    assert pandas.isna(bandwidth(text, tmp_path))
+    (tmp_path / "perf.csv").write_text(text)
+    said = postprocess("perf.csv", "--formats", "none", cwd=tmp_path).stderr
+    assert "UNC_M_CAS_COUNT.RD may be of its units or of several groups" in said
 
 
 def test_a_sum_is_empty_when_a_cpu_got_no_turn_on_a_counter(tmp_path):
