@@ -126,6 +126,24 @@ bool data_file_parse_builtin(const char *kind, const char *path, const struct cp
     return exists || error_set(err, path, "there are no such built-in %s", kind);
 }
 
+static bool builtin_fits(const struct embedded_file *builtin, const struct cpu_id *cpu) {
+    struct data_file file = {
+        .path = builtin->path, .builtin = true, .line = builtin->text, .line_number = 1};
+    struct error reported_on_loading;
+    bool fits = false;
+    skip_comments(&file);
+    return read_matches(&file, cpu, &fits, &reported_on_loading) && fits;
+}
+
+bool data_file_builtins_agree(const char *kind, const struct cpu_id *one,
+                              const struct cpu_id *other) {
+    for (const struct embedded_file *each = embedded_files; each->path; each++)
+        if (text_ends_with(each->path, kind) &&
+            builtin_fits(each, one) != builtin_fits(each, other))
+            return false;
+    return true;
+}
+
 bool data_file_parse_text(const char *path, const char *text, const struct cpu_id *cpu,
                           data_file_parser *parse, void *set, struct error *err) {
     struct data_file file = {.path = path, .line = text, .line_number = 1};

@@ -32,6 +32,9 @@ bool data_file_is_builtin(const char *path);
  * then the CPU's own. Of any other it reads only the `match` lines. */
 bool data_file_parse_builtin(const char *kind, const char *path, const struct cpu_id *cpu,
                              data_file_parser *parse, void *set, struct error *err);
+/* Whether the two CPUs get the same built-in files of that kind. */
+bool data_file_builtins_agree(const char *kind, const struct cpu_id *one,
+                              const struct cpu_id *other);
 /* Parses a user's file, or warns that it is for another CPU. */
 bool data_file_parse_text(const char *path, const char *text, const struct cpu_id *cpu,
                           data_file_parser *parse, void *set, struct error *err);

@@ -10,11 +10,31 @@
 #include "engine/scores.h"
 #include "import/tables/load.h"
 
+/* One CPU's formulas would give wrong numbers from another's counts. */
+static bool forget_cpu_if_changed(struct recording *recording, struct cpu_id *cpu,
+                                  struct error *err) {
+    ARRAY_EACH (fact, &recording->facts) {
+        struct cpu_id other;
+        if (!text_equals_any_case(fact->key, "cpu_id") ||
+            (cpu_id_parse(fact->value, &other, err) &&
+             data_file_builtins_agree("metrics", cpu, &other)))
+            continue;
+        *cpu = (struct cpu_id){0};
+        return recording_add_warning(recording,
+                                     "the host's CPU changed, so no CPU's own metrics are used. "
+                                     "For those, read each part alone, with --from and --to") ||
+               error_no_memory(err);
+    }
+    return true;
+}
+
 static bool find_cpu(const struct metric_choice *self, struct recording *recording,
                      struct cpu_id *cpu, struct error *err) {
     const char *text = self->cpu_id ?: recording_fact(recording, "cpu_id");
-    if (!text || cpu_id_parse(text, cpu, err))
+    if (!text)
         return true;
+    if (cpu_id_parse(text, cpu, err))
+        return self->cpu_id || forget_cpu_if_changed(recording, cpu, err);
     *cpu = (struct cpu_id){0};
     if (self->cpu_id) {
         snprintf(err->place, sizeof err->place, "--cpu-id");

@@ -23,7 +23,8 @@ static bool machine_sample(void *state, struct rows *rows, struct error *err) {
     const struct topology *topology = &context->topology;
     (void)err;
     struct row *system = rows_system(rows);
-    row_set(system, UPTIME, (uint64_t)clock_boot_ns());
+    /* To the microsecond, as `time` is: that has 15 digits for 31 years, which a double keeps. */
+    row_set(system, UPTIME, (uint64_t)(clock_boot_ns() / NS_PER_US * NS_PER_US));
     if (topology->cpus.count)
         row_set(system, CPUS, topology->cpus.count);
     if (topology->socket_count)

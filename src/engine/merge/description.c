@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 bool scope_comes_and_goes(const char *scope) {
     static const char *const fixed[] = {SCOPE_SYSTEM, SCOPE_SOCKET, SCOPE_NODE, SCOPE_CORE,
                                         SCOPE_CPU};
@@ -28,16 +30,24 @@ static bool differs(const struct recording *merged, const struct recording *part
     return first && other && strcmp(first, other) != 0;
 }
 
+static bool add_cpu_ids(struct recording *merged, const struct recording *part) {
+    ARRAY_EACH (fact, &part->facts) {
+        bool is_new = text_equals_any_case(fact->key, "cpu_id");
+        ARRAY_EACH (known, &merged->facts)
+            is_new = is_new && strcmp(known->value, fact->value) != 0;
+        if (is_new && !recording_add_fact(merged, fact->key, fact->value))
+            return false;
+    }
+    return true;
+}
+
 static bool take_later(struct recording *merged, const struct recording *part) {
     if (part->interval_ns != TIME_UNKNOWN &&
         (merged->interval_ns == TIME_UNKNOWN || part->interval_ns < merged->interval_ns))
         merged->interval_ns = part->interval_ns;
     if (differs(merged, part, "boot_id"))
         recording_drop_fact(merged, "boot_id");
-    return (!differs(merged, part, "cpu_id") ||
-            recording_add_warning(merged,
-                                  "the host's CPU changed; the metrics are those of the "
-                                  "first. Read the two parts apart, with --from and --to")) &&
+    return add_cpu_ids(merged, part) &&
            (recording_fact(merged, "host") ||
             recording_add_warning(merged,
                                   "files that name no host are taken to be of the same one"));

@@ -101,13 +101,25 @@ static void append_header(struct merged_file *self, const struct interval *first
     buffer_append_char(text, '\n');
 }
 
+/* Not every integer from 2^53 up has a double, but each one of 15 digits and then zeros has its
+ * own. Gives 0 if `cell` is no such number. */
+static int64_t large_round_integer(double cell) {
+    if (fabs(cell) < 0x1p53 || !(fabs(cell) < 9e18))
+        return 0;
+    int64_t step = 10;
+    while (fabs(cell) / (double)step >= 1e15)
+        step *= 10;
+    int64_t round = llround(cell / (double)step) * step;
+    return (double)round == cell ? round : 0;
+}
+
 /* With as many digits as it takes to read the same number back. */
 static void append_cell(struct buffer *text, double cell) {
     buffer_append_char(text, ',');
     if (isnan(cell))
         return;
     if (fabs(cell) < 0x1p63 && cell == (double)(int64_t)cell) {
-        buffer_append_signed(text, (int64_t)cell);
+        buffer_append_signed(text, large_round_integer(cell) ?: (int64_t)cell);
         return;
     }
     char digits[32];
@@ -134,7 +146,7 @@ static void append_row(struct merged_file *self, const struct batch *batch, int6
     const double *cells = batch_cells(batch, index);
     for (size_t i = 0; i < batch->column_count; i++) {
         append_cell(text, cells[i]);
-        if (fabs(cells[i]) >= 0x1p53 && !self->rounded_column)
+        if (fabs(cells[i]) >= 0x1p53 && !self->rounded_column && !large_round_integer(cells[i]))
             self->rounded_column = recording->columns.items[i].name;
     }
     buffer_append_char(text, '\n');

@@ -169,12 +169,29 @@ def test_merge_to_keeps_every_cell_and_remark_and_writes_nothing_else(tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["in.csv", "out.csv"]
 
 
-@pytest.mark.parametrize("uptime, warns", [(2**53 - 1, False), (2**53 + 1, True)])
+@pytest.mark.parametrize("uptime, warns", [
+    (2**53 - 1, False), (2**53 + 1, True), (9_007_199_254_741_000, False),
+    (99_999_999_999_999_000, False), (123_456_789_012_345_000, False),
+    (999_999_999_999_999_000, False)])
 def test_merge_to_keeps_an_integer_or_says_that_it_cannot(tmp_path, uptime, warns):
     write_recording(tmp_path / "in.csv", [{"t": 1, "uptime_ns": uptime}])
     said = postprocess("in.csv", "--merge-to", "out.csv", cwd=tmp_path).stderr
     assert Recording(tmp_path / "out.csv").series("uptime_ns") == [uptime - warns]
     assert ("as in the column uptime_ns, are exact to 15 digits only" in said) == warns
+
+
+@pytest.mark.parametrize("later, has_own", [("0x8f stepping=4", True), ("0x55 stepping=7", False)])
+@pytest.mark.parametrize("inputs", [["a.csv", "b.csv"], ["both.csv"]])
+def test_one_cpus_formulas_never_take_anothers_counts(tmp_path, later, has_own, inputs):
+    cells = {"cycles": 4000, "instructions": 2000, "ARITH.DIV_ACTIVE": 400}
+    for t, name, model in (1, "a.csv", "0x8f stepping=8"), (2, "b.csv", later):
+        write_recording(tmp_path / name, [{"t": t, **cells}],
+                        metadata=["host,web", f"cpu_id,vendor=GenuineIntel family=6 model={model}"])
+    postprocess("a.csv", "b.csv", "--merge-to", "both.csv", cwd=tmp_path)
+    said = postprocess(*inputs, "--formats", "csv", cwd=tmp_path).stderr
+    heading = (tmp_path / "metric_out.sys.csv").read_text().splitlines()[0].split(",")
+    assert "ipc" in heading
+    assert ("tma_divider" in heading, "CPU changed" in said) == (has_own, not has_own)
 
 
 def test_a_segment_that_holds_no_recording_is_named_and_the_rest_is_read(tmp_path):
