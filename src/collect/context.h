@@ -18,6 +18,12 @@ struct skipped {
     struct error why;
 };
 
+/* How long tasks have run on each CPU since the boot, by the CPU's number. */
+struct task_times {
+    const uint64_t *ns;
+    size_t count; /* 0 where they cannot be had */
+};
+
 struct context {
     int root_fd;        /* open "proc/..." and "sys/..." from here */
     const char *root;   /* as --root gave it */
@@ -43,6 +49,8 @@ struct context {
     struct perf *perf;     /* set by the perf source while it is open, for those that follow it */
     struct stacks *stacks; /* likewise, by the stacks source */
     struct ledger *ledger; /* likewise by the top source */
+    /* Set with it. The times are good until the next call. */
+    struct task_times (*read_task_times)(const struct ledger *ledger);
 
     uint64_t samples;     /* begun so far, the baseline included */
     int64_t tick_wall_ns; /* the `time` of the rows that are being sampled */

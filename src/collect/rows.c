@@ -118,6 +118,11 @@ void row_add(struct row *row, size_t column, uint64_t amount) {
         set_value(row, column, so_far + amount);
 }
 
+void row_replace(struct row *row, size_t column, uint64_t value) {
+    if (row)
+        set_value(row, column, value);
+}
+
 void row_clear(struct row *row, size_t column) {
     if (row)
         row->cells[column].value_tick = 0;

@@ -31,6 +31,8 @@ void row_set_unsteady(struct row *row, size_t column, uint64_t total);
 void row_set_signed(struct row *row, size_t column, int64_t gauge);
 /* Adds to this interval's cell as it is, with no difference taken. */
 void row_add(struct row *row, size_t column, uint64_t amount);
+/* Puts a value in place of this interval's cell. */
+void row_replace(struct row *row, size_t column, uint64_t value);
 /* Empties this interval's cell. A counter's total is still the next tick's baseline. */
 void row_clear(struct row *row, size_t column);
 /* Says that a cell which row_add fills has no value in this interval, so that its sums have none.

@@ -227,6 +227,22 @@ def test_cgroup_v1_with_its_own_perf_event_hierarchy_is_read_from_a_real_kernel(
     assert (job["cgroup_memory_limit_bytes"], job["cgroup_oom_kills"]) == (8 << 20, 1)
 
 
+def test_under_cgroup_v1_a_containers_buffered_writes_come_from_the_ledger(tmp_path):
+    out = in_guest(tmp_path, """
+        mount -t tmpfs none /sys/fs/cgroup; cd /sys/fs/cgroup
+        for name in cpuacct memory blkio; do
+            mkdir $name; mount -t cgroup -o $name none $name; mkdir $name/job
+        done
+        exec 3</dev/vda  # or its last closing would write the pages
+        collect -q -i 1h -o /out/r.csv --sources top --cgroup /job & collector=$!
+        until grep -qs ^time, /out/r.csv; do sleep 0.05; done
+        inside job dd if=/dev/zero of=/dev/vda bs=64k count=48 conv=notrunc
+        sleep 3; stop; cp blkio/job/blkio.throttle.io_service_bytes /out/counted""")
+    assert (out / "counted").read_text().split()[-2:] == ["Total", "0"]
+    row, = Recording(out / "r.csv").select("cgroup")
+    assert (row["cgroup_write_bytes"], row["cgroup_writes"]) == (48 << 16, None)
+
+
 def test_cgroup_v2_and_a_cgroups_instructions_are_read_from_a_real_kernel(tmp_path):
     out = in_guest(tmp_path, """
         cd /sys/fs/cgroup

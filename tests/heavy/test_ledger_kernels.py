@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 from support import guest
-from support.programs import COLLECT, PROJECT, collect, needs_root, program, run
+from support.programs import COLLECT, PROJECT, collect, needs_root, postprocess, program, run
 from support.recording import Recording
 from support.targets import facts
 
@@ -18,7 +18,7 @@ def commands(recording, column="process_cpu_ns"):
 
 
 def record_with_busy_time(folder, load):
-    """/proc/stat's busy time is a sample, taken at the scheduler's ticks. Cgroup v1 has the sum."""
+    """Cgroup v1 shows the exact time. Elsewhere the `cpu` source has it, to its rounding."""
     exact = Path("/sys/fs/cgroup/cpuacct/cpuacct.usage")
     note = f"cat {exact} >>usage" if exact.exists() else ":"
     collect("-o", "r.csv", "--app", f"{note}; {load}; {note}", cwd=folder)
@@ -34,6 +34,9 @@ def check_the_commands_add_up(recording, busy, first):
     used = commands(recording)
     print(f"commands / busy time: {sum(used.values()) / busy:.4f}")
     assert sum(used.values()) == approx(busy, rel=0.03)
+    tasks = sum(recording.total(f"cpu_{state}_ns") for state in ("user", "nice", "system"))
+    unsure = sum(recording.total(f"cpu_{state}_ns") for state in ("irq", "softirq", "steal"))
+    assert tasks == approx(busy, abs=0.03 * busy + unsure)
     assert recording.total("process_cpu_ns", "service") == approx(sum(used.values()), rel=1e-3)
     assert recording.total("process_forks", "command") == approx(recording.total("forks"), 0.01, 5)
     # Others on this machine may be busier than the load.
@@ -53,9 +56,8 @@ def test_under_a_parallel_build_the_commands_add_up_to_the_machine(tmp_path):
 def test_under_1000_commands_a_second_they_add_up_to_the_machine(tmp_path):
     guest.compile_static(LOAD, tmp_path / "starter", "amd64")
     (tmp_path / "brief").symlink_to("starter")
-    # A period that divides the scheduler's tick would have every tick find the same thing.
     recording, busy = record_with_busy_time(
-        tmp_path, "./starter spawn 5000 987 ./brief burn 1000 >spawned")
+        tmp_path, "./starter spawn 5000 1000 ./brief burn 1000 >spawned")
     check_the_commands_add_up(recording, busy, "brief")
     assert commands(recording, "process_exits")["brief"] == approx(5000, abs=20)
     spawned_ns = int((tmp_path / "spawned").read_text().split()[0])
@@ -111,6 +113,32 @@ def test_a_guest_names_victims_under_cgroup_v2_and_counts_no_sleep_as_waiting(tm
     assert 0 < waited_ns < min(awake_ns, counted_ns * 1.01)
     if kernel == "6.1":  # where the kernel's own count is right
         assert waited_ns == approx(counted_ns, rel=0.01)
+
+
+PULSES = """
+sleep 3  # for the kernel's own work after the boot
+for offset in 1000 3000; do
+    head -1 /proc/stat >stat.$offset
+    collect -q --sources {} -o $offset.csv --app "load pulse 500 4000 $offset 1200 >used.$offset"
+    head -1 /proc/stat >>stat.$offset
+done"""
+
+
+@pytest.mark.parametrize("kernel, options, sources", [("6.1", "", "cpu"),
+                                                      ("6.12", "nohz=off", "cpu,top")])
+def test_cpu_utilization_is_right_where_no_tick_or_each_finds_the_load(tmp_path, kernel, options,
+                                                                       sources):
+    """By the measured idle time, and where that is sampled too, by the tasks' clocks."""
+    files = {"bin/load": guest.compile_static(LOAD, tmp_path / "load")}
+    out = guest.boot(tmp_path, PULSES.format(sources), files, kernel=kernel,
+                     kernel_options=options).out
+    for offset in (1000, 3000):
+        used_ns = int((out / f"used.{offset}").read_text().split()[0])
+        before, after = (int(line.split()[1]) for line in (out / f"stat.{offset}").open())
+        assert (after - before) * 1e7 != approx(used_ns, rel=0.5)
+        share = 100 * used_ns / Recording(out / f"{offset}.csv").total("dt_ns")
+        postprocess(f"{offset}.csv", "--formats=none", "--fail-if",
+                    f"abs(cpu_utilization - {share}) > 1.5", cwd=out)
 
 
 @needs_root

@@ -48,6 +48,19 @@ static void spawn(long count, long pause_us, char **command) {
     print_usage(RUSAGE_CHILDREN);
 }
 
+/* Works for `us` in each period. The periods are multiples of the clock, as the kernel's ticks are.
+ */
+static void pulse(long count, long period_us, long offset_us, long us) {
+    long start_us = (now_us(CLOCK_MONOTONIC) / period_us + 1) * period_us + offset_us;
+    for (long i = 0; i < count; i++, start_us += period_us) {
+        struct timespec start = {start_us / 1000000, start_us % 1000000 * 1000};
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &start, NULL);
+        while (now_us(CLOCK_MONOTONIC) < start_us + us)
+            continue;
+    }
+    print_usage(RUSAGE_SELF);
+}
+
 static void *burn_under_name(void *name) {
     prctl(PR_SET_NAME, name);
     burn(strcmp(name, "heavy") == 0 ? 120000 : 40000);
@@ -77,6 +90,10 @@ int main(int argc, char **argv) {
     const char *load = argc > 1 ? argv[1] : "";
     if (strcmp(load, "burn") == 0) {
         burn(atol(argv[2]));
+        if (argc > 3)
+            execv(argv[3], argv + 3);
+    } else if (strcmp(load, "pulse") == 0) {
+        pulse(atol(argv[2]), atol(argv[3]), atol(argv[4]), atol(argv[5]));
     } else if (strcmp(load, "spawn") == 0) {
         spawn(atol(argv[2]), atol(argv[3]), argv + 4);
     } else if (strcmp(load, "threads") == 0) {

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "collect/budget.h"
 #include "collect/pmu/perf.h"
+#include "collect/process/ledger.h"
 
 /* For this many ticks a cgroup may still be in the making: a runtime makes its folders one by one,
  * turns controllers on, and only then starts the container. */
@@ -142,6 +143,39 @@ static struct row *begin_row(const struct watched_cgroup *self, struct rows *row
     return row;
 }
 
+static void take_writes_from_ledger(const struct watched_cgroup *self, struct row *row) {
+    struct ledger *ledger = self->host->context->ledger;
+    const struct books *books = ledger_lock(ledger);
+    if (!books)
+        return;
+    struct cgroup_usage usage = ledger_usage_in(books, self->path);
+    bool is_counted = usage.is_known && ledger_counts_io(ledger);
+    ledger_unlock(ledger);
+    uint64_t written = usage.used.of[PROCESS_WRITTEN];
+    uint64_t cancelled = usage.used.of[PROCESS_CANCELLED];
+    if (is_counted)
+        row_replace(row, CGROUP_WRITTEN, written > cancelled ? written - cancelled : 0);
+}
+
+/* Under v1 the kernel's threads write dirty pages back, and that counts for no cgroup. The ledger
+ * counts them as they are dirtied, so it cannot take turns with the cgroup's own count. */
+static void mend_buffered_writes(struct watched_cgroup *self, const struct cgroup_values *values,
+                                 struct row *row) {
+    enum { NOTABLE_BYTES = 1 << 20 };
+    if (values->of[CGROUP_V1_DIRTY] >= NOTABLE_BYTES) {
+        self->has_buffered_writes = true;
+        row_clear(row, CGROUP_WRITTEN);
+        row_clear(row, CGROUP_WRITES);
+        struct error why;
+        error_set(&why, NULL,
+                  "cgroup v1 does not count buffered writes; the top source, with BPF, gives their "
+                  "bytes");
+        context_skip(self->host->context, "writes of containers in some intervals", &why);
+    }
+    if (self->has_buffered_writes)
+        take_writes_from_ledger(self, row);
+}
+
 void cgroup_sample(struct watched_cgroup *self, struct rows *rows) {
     if (!self->file_descriptors)
         return;
@@ -158,6 +192,7 @@ void cgroup_sample(struct watched_cgroup *self, struct rows *rows) {
         for (size_t i = CGROUP_PERIODS; i <= CGROUP_THROTTLED; i++)
             values.known[i] = true;
     cgroup_values_write(&values, row);
+    mend_buffered_writes(self, &values, row);
     if (self->container.facts[CONTAINER_ID][0])
         network_sample(&self->network, self->host->networks, self->path, may_have_changed(self),
                        row);

@@ -30,7 +30,8 @@ struct watched_cgroup {
     size_t file_descriptors, files_wanted;
     bool reads_inner; /* its files are those of the cgroup that crun makes inside it */
     struct container_network network;
-    bool from_zero; /* all that its files show belongs to the coming row */
+    bool from_zero;           /* all that its files show belongs to the coming row */
+    bool has_buffered_writes; /* under v1, at some time in this run */
 
     struct perf_target *counters;
     int perf_fd;

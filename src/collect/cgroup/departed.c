@@ -72,33 +72,23 @@ void departed_add(struct departed *self, struct watched_cgroup *cgroup) {
     ledger_unlock(ledger);
 }
 
-static void replace_cell(struct row *row, enum cgroup_column column, uint64_t value) {
-    row_clear(row, column);
-    row_add(row, column, value);
-}
-
 /* Returns whether its processes did anything. */
 static bool write_row(const struct watched_cgroup *cgroup, const struct books *books,
                       struct rows *rows) {
-    struct usage used = {0};
-    uint64_t kills = 0;
-    MAP_EACH (struct books_cgroup *, each, &books->cgroups) {
-        if (cgroup_is_within((*each)->path, cgroup->path)) {
-            usage_add(&used, &(*each)->used);
-            kills += (*each)->oom_kills;
-        }
-    }
+    struct cgroup_usage sum = ledger_usage_in(books, cgroup->path);
+    struct usage used = sum.used;
+    uint64_t kills = sum.oom_kills;
     if (!used.of[PROCESS_CPU] && !kills)
         return false;
     usage_share_out_cpu(&used);
     struct row *row = rows_get(rows, SCOPE_CGROUP, cgroup->path);
     container_describe(&cgroup->container, row);
-    replace_cell(row, CGROUP_CPU, used.of[PROCESS_CPU]);
-    replace_cell(row, CGROUP_USER, used.of[PROCESS_USER]);
-    replace_cell(row, CGROUP_SYSTEM, used.of[PROCESS_SYSTEM]);
-    replace_cell(row, CGROUP_MAJOR_FAULTS, used.of[PROCESS_MAJOR_FAULTS]);
+    row_replace(row, CGROUP_CPU, used.of[PROCESS_CPU]);
+    row_replace(row, CGROUP_USER, used.of[PROCESS_USER]);
+    row_replace(row, CGROUP_SYSTEM, used.of[PROCESS_SYSTEM]);
+    row_replace(row, CGROUP_MAJOR_FAULTS, used.of[PROCESS_MAJOR_FAULTS]);
     if (kills)
-        replace_cell(row, CGROUP_OOM_KILLS, kills);
+        row_replace(row, CGROUP_OOM_KILLS, kills);
     return true;
 }
 

@@ -108,6 +108,7 @@ static const struct cgroup_file files[CGROUP_FILE_COUNT] = {
      .fields = {{.key = "total_rss ", .column = CGROUP_ANONYMOUS},
                 {.key = "total_cache ", .column = CGROUP_CACHE},
                 {.key = "total_inactive_file ", .column = CGROUP_INACTIVE_CACHE},
+                {.key = "total_dirty ", .column = CGROUP_V1_DIRTY},
                 {.key = "total_pgmajfault ", .column = CGROUP_MAJOR_FAULTS},
                 {.key = "total_workingset_refault_file ", .column = CGROUP_REFAULTS}}},
     {.in = V1_MEMORY, .name = "memory.failcnt", .fields = NUMBER(CGROUP_LIMIT_HITS, AS_IS)},

@@ -42,12 +42,14 @@ enum cgroup_column {
     CGROUP_SEGMENTS,
     CGROUP_RETRANSMITS,
     CGROUP_COLUMN_COUNT,
+    CGROUP_V1_DIRTY = CGROUP_COLUMN_COUNT, /* bytes that wait to be written; it has no column */
+    CGROUP_VALUE_COUNT,
 };
 extern const struct column cgroup_columns[CGROUP_COLUMN_COUNT];
 
 struct cgroup_values {
-    uint64_t of[CGROUP_COLUMN_COUNT];
-    bool known[CGROUP_COLUMN_COUNT];
+    uint64_t of[CGROUP_VALUE_COUNT];
+    bool known[CGROUP_VALUE_COUNT];
     bool io_unsure; /* its I/O reads 0, which may only mean that none is counted */
 };
 

@@ -5,22 +5,12 @@
 #include "base/scan.h"
 #include "base/text.h"
 #include "collect/kept_file.h"
+#include "collect/os/cpu_clocks.h"
 #include "collect/os/proc_stat.h"
 #include "collect/source.h"
 
-/* The states stand in the order of a line of /proc/stat. */
+/* The states come first. */
 enum {
-    USER,
-    NICE,
-    SYSTEM,
-    IDLE,
-    IOWAIT,
-    IRQ,
-    SOFTIRQ,
-    STEAL,
-    GUEST,
-    GUEST_NICE,
-    STATE_COUNT,
     ACCOUNTED = STATE_COUNT,
     BUSIEST,
     SWITCHES,
@@ -61,6 +51,7 @@ struct cpu_times {
     uint64_t tick_ns;
     bool is_renumbered; /* LXC lists a container's CPUs as 0, 1, 2 in proc/stat alone */
     struct kept_file load;
+    struct cpu_clocks clocks;
 };
 
 static void cpu_close(void *state) {
@@ -68,6 +59,7 @@ static void cpu_close(void *state) {
     if (self->context)
         proc_stat_close();
     kept_file_close(&self->load);
+    cpu_clocks_close(&self->clocks);
     free(self);
 }
 
@@ -77,6 +69,7 @@ static void *cpu_open(struct context *context, struct error *err) {
         return source_opened(self, false, cpu_close);
     self->context = context;
     self->tick_ns = clock_ticks_to_ns(1);
+    cpu_clocks_open(&self->clocks, context);
     self->load.has_short_lines = true;
     if (!kept_file_open(&self->load, context->root_fd, err, "proc/loadavg"))
         context_skip(context, "load", err);
@@ -95,7 +88,7 @@ static void set_time(struct row *row, size_t state, uint64_t total_ns) {
         row_set_unsteady(row, state, total_ns);
 }
 
-static void set_states(const struct cpu_times *self, struct row *row, const char *numbers) {
+static void set_states(struct cpu_times *self, int cpu, struct row *row, const char *numbers) {
     uint64_t times[STATE_COUNT] = {0};
     size_t count = scan_numbers(&numbers, times, STATE_COUNT);
     for (size_t state = 0; state < count; state++)
@@ -113,11 +106,11 @@ static void set_states(const struct cpu_times *self, struct row *row, const char
     /* A long sleep turns from I/O wait into idle time when its task wakes on another CPU. */
     uint64_t idle;
     if (iowait_fall > NS_PER_SECOND && row_get(row, IDLE, &idle) && idle >= iowait_fall) {
-        row_clear(row, IDLE);
-        row_add(row, IDLE, idle - iowait_fall);
+        row_replace(row, IDLE, idle - iowait_fall);
         row_add(row, IOWAIT, 0);
     }
     row_check(row);
+    cpu_clocks_correct(&self->clocks, cpu, times[IDLE] + times[IOWAIT], row);
 }
 
 /* False if one of them is empty. */
@@ -207,7 +200,7 @@ static void compare_with_online(struct cpu_times *self, const char *line) {
     context_skip(self->context, "CPU time", &why);
 }
 
-static void sample_cpus(const struct cpu_times *self, const char *line, struct rows *rows) {
+static void sample_cpus(struct cpu_times *self, const char *line, struct rows *rows) {
     const struct topology *topology = &self->context->topology;
     uint64_t busiest = 0;
     int online = -1;
@@ -222,7 +215,7 @@ static void sample_cpus(const struct cpu_times *self, const char *line, struct r
             continue;
         struct row *row = context_cpu_row(self->context, rows, cpu);
         uint64_t busy = 0;
-        set_states(self, row, line);
+        set_states(self, cpu->number, row, line);
         if (!account(row, &busy))
             row_lack(row, ACCOUNTED);
         else if (busy > busiest)
@@ -240,6 +233,7 @@ static bool cpu_sample(void *state, struct rows *rows, struct error *err) {
     struct row *system = rows_system(rows);
     if (!text)
         return false;
+    cpu_clocks_read(&self->clocks);
     if (self->context->samples == 1)
         compare_with_online(self, text);
     sample_cpus(self, text, rows);

@@ -1,5 +1,9 @@
 #include "collect/os/proc_stat.h"
 
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include "base/clock.h"
 #include "base/scan.h"
 #include "collect/kept_file.h"
 
@@ -7,6 +11,7 @@ static struct kept_file file = {.has_short_lines = true};
 static struct buffer content;
 static unsigned users;
 static uint64_t read_in_sample;
+static int64_t read_began_ns;
 
 bool proc_stat_open(const struct context *context, struct error *err) {
     if (!users && !kept_file_open(&file, context->root_fd, err, "proc/stat"))
@@ -17,10 +22,20 @@ bool proc_stat_open(const struct context *context, struct error *err) {
 }
 
 const char *proc_stat_text(const struct context *context, struct error *err) {
-    if (read_in_sample != context->samples && !kept_file_read_into(&file, &content, err))
+    if (read_in_sample == context->samples)
+        return buffer_text(&content);
+    read_began_ns = clock_monotonic_ns();
+    if (!kept_file_read_into(&file, &content, err))
         return NULL;
     read_in_sample = context->samples;
     return buffer_text(&content);
+}
+
+int64_t proc_stat_time_ns(void) { return read_began_ns; }
+
+bool proc_stat_is_live(void) {
+    struct statfs kind;
+    return fstatfs(file.fd, &kind) == 0 && kind.f_type == PROC_SUPER_MAGIC;
 }
 
 bool proc_stat_switches(const struct context *context, uint64_t *total, struct error *err) {

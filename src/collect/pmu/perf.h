@@ -39,6 +39,9 @@ bool perf_target_add_thread(struct perf_target *target, pid_t thread, bool from_
 /* Writes the counts since the last call, or since the target was made, into the perf source's
  * columns of that entity's row. Call it from `sample`, in the baseline sample too. */
 void perf_target_sample(struct perf_target *target, const char *scope, const char *id);
+/* Before that: its tasks have run at least so long. Counters that ran for less lack some of them,
+ * and are not written. */
+void perf_target_expect_cpu_time(struct perf_target *target, uint64_t least_ns);
 /* How long its tasks were on a CPU, in the span of the last perf_target_sample. */
 bool perf_target_cpu_time(const struct perf_target *target, uint64_t *ns);
 void perf_target_free(struct perf_target *target);

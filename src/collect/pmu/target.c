@@ -16,6 +16,7 @@ struct perf_target {
     size_t per_thread;
     unsigned generation;
     int64_t read_ns; /* of a cgroup: just before its counters were last read, or opened */
+    uint64_t least_cpu_ns;
 };
 
 static bool is_counted_for_threads(const struct perf *perf, const struct group *group) {
@@ -232,6 +233,36 @@ static void read_cgroup(struct perf_target *self) {
     context_skip(context, "perf times of cgroups in some intervals", &why);
 }
 
+/* A group is enabled for as long as its tasks run. False if a read failed. */
+static bool sum_enabled_time(const struct perf_target *self, uint64_t *ns) {
+    const struct group *clock = self->spread.counters.items[0]->group;
+    bool known = true;
+    *ns = 0;
+    ARRAY_EACH (counter, &self->spread.counters)
+        if ((*counter)->group == clock) {
+            known &= (*counter)->reading == READING_GOOD;
+            *ns += (*counter)->enabled;
+        }
+    return known;
+}
+
+void perf_target_expect_cpu_time(struct perf_target *target, uint64_t least_ns) {
+    if (target)
+        target->least_cpu_ns = least_ns;
+}
+
+static bool lacks_threads(const struct perf_target *self) {
+    uint64_t counted_ns;
+    if (!self->least_cpu_ns || !self->spread.counters.count ||
+        !sum_enabled_time(self, &counted_ns) || counted_ns >= self->least_cpu_ns)
+        return false;
+    struct error why;
+    error_set(&why, NULL, "threads ran that had started while the counters were attached");
+    error_fix(&why, "Record again, or start the program with --app");
+    context_skip(self->perf->context, "perf events of a process in some intervals", &why);
+    return true;
+}
+
 void perf_target_sample(struct perf_target *target, const char *scope, const char *id) {
     if (!target || !target->perf->rows)
         return;
@@ -256,25 +287,16 @@ void perf_target_sample(struct perf_target *target, const char *scope, const cha
     tally_clear(&perf->target_tally);
     ARRAY_EACH (counter, counters)
         tally_add(&perf->target_tally, *counter);
-    if (!target->spread.has_gaps)
+    if (!target->spread.has_gaps && !lacks_threads(target))
         tally_write(&perf->target_tally, TALLY_ANY, rows_get(perf->rows, scope, id));
     if (target->of_cgroup)
         follow_cpus(target);
 }
 
-/* A software group is enabled for just as long as its tasks run. */
 bool perf_target_cpu_time(const struct perf_target *target, uint64_t *ns) {
-    if (!target || !target->spread.counters.count)
-        return false;
-    const struct group *clock = target->spread.counters.items[0]->group;
-    bool known = clock->family->kind == FAMILY_SOFTWARE;
-    *ns = 0;
-    ARRAY_EACH (counter, &target->spread.counters)
-        if ((*counter)->group == clock) {
-            known &= (*counter)->reading == READING_GOOD;
-            *ns += (*counter)->enabled;
-        }
-    return known;
+    return target && target->spread.counters.count &&
+           target->spread.counters.items[0]->group->family->kind == FAMILY_SOFTWARE &&
+           sum_enabled_time(target, ns);
 }
 
 void perf_target_free(struct perf_target *target) {

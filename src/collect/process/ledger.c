@@ -50,6 +50,14 @@ void ledger_close(struct ledger *self) {
 
 bool ledger_is_complete(const struct ledger *self) { return self && self->tracker; }
 
+bool ledger_counts_io(const struct ledger *self) {
+    return ledger_is_complete(self) && !(tracker_unknown_columns(self->tracker) & COLUMNS_IO);
+}
+
+struct task_times ledger_task_times(const struct ledger *self) {
+    return ledger_is_complete(self) ? tracker_task_times(self->tracker) : (struct task_times){0};
+}
+
 struct books *ledger_lock(struct ledger *self) {
     if (!ledger_is_complete(self))
         return NULL;
@@ -149,6 +157,18 @@ void ledger_want(struct ledger *self, pid_t pid) {
 
 bool cgroup_is_within(const char *path, const char *top) {
     return text_starts_with(path, top) && (!top[1] || strchr("/", path[strlen(top)]));
+}
+
+struct cgroup_usage ledger_usage_in(const struct books *books, const char *path) {
+    struct cgroup_usage sum = {0};
+    MAP_EACH (struct books_cgroup *, each, &books->cgroups) {
+        if (!cgroup_is_within((*each)->path, path))
+            continue;
+        sum.is_known = true;
+        usage_add(&sum.used, &(*each)->used);
+        sum.oom_kills += (*each)->oom_kills;
+    }
+    return sum;
 }
 
 pid_t ledger_process_in(struct ledger *self, const char *path) {

@@ -17,6 +17,7 @@ bool ledger_sample(struct ledger *self, struct rows *rows, struct error *err);
 /* Whether it hears of every process from the kernel. Only then does it write targets' rows, and do
  * the functions below ledger_unfollow find anything. */
 bool ledger_is_complete(const struct ledger *self);
+struct task_times ledger_task_times(const struct ledger *self);
 /* Makes a process and its descendants one row. `fixed_name` may be NULL. */
 bool ledger_follow(struct ledger *self, pid_t pid, const char *id, const char *fixed_name);
 void ledger_unfollow(struct ledger *self, pid_t pid); /* this tick's row is its last */
@@ -42,7 +43,18 @@ pid_t ledger_process_in(struct ledger *self, const char *path);
 /* Brings the books up to this tick, and gives them to the caller alone. NULL if not complete. */
 struct books *ledger_lock(struct ledger *self);
 void ledger_unlock(struct ledger *self);
-/* Call it between those two. `callback` runs under the same lock, on any thread. */
+
+/* What the processes in a cgroup and below it have used since the last tick. */
+struct cgroup_usage {
+    bool is_known; /* the books have such a cgroup */
+    struct usage used;
+    uint64_t oom_kills;
+};
+
+/* These three come between ledger_lock and ledger_unlock. */
+struct cgroup_usage ledger_usage_in(const struct books *books, const char *path);
+bool ledger_counts_io(const struct ledger *self);
+/* `callback` runs under the same lock, on any thread. */
 void ledger_watch_cgroups(struct ledger *self, cgroup_callback *callback, void *argument);
 
 /* Whether `path` is the cgroup `top` or lies below it. */

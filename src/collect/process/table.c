@@ -76,8 +76,7 @@ int process_open_file(const struct process_table *self, pid_t pid, const char *n
     return open_to_read(self->proc_fd, path);
 }
 
-/* All threads' time, ended ones' too, in nanoseconds and without opening a file. */
-static bool read_cpu_clock(const struct process_table *self, pid_t pid, uint64_t *ns) {
+bool process_read_cpu_clock(const struct process_table *self, pid_t pid, uint64_t *ns) {
     /* The kernel's encoding of a process's clock. clock_getcpuclockid adds a system call. */
     clockid_t clock = (clockid_t)(~(unsigned)pid << 3 | 2);
     struct timespec time;
@@ -117,7 +116,8 @@ static bool read_files(const struct process_table *self, struct process *process
 struct process *process_table_add(struct process_table *self, pid_t pid) {
     struct process process = {.pid = pid, .ran = true};
     uint64_t clock_ns;
-    if (!read_files(self, &process, -1, read_cpu_clock(self, pid, &clock_ns) ? &clock_ns : NULL))
+    if (!read_files(self, &process, -1,
+                    process_read_cpu_clock(self, pid, &clock_ns) ? &clock_ns : NULL))
         return NULL;
     if (!ARRAY_RESERVE(&self->list, self->list.count + 1)) {
         errno = ENOMEM;
@@ -141,7 +141,7 @@ static bool needs_reading(const struct process_table *self, const struct process
 void process_refresh(const struct process_table *self, struct process *process, int io_fd,
                      bool thorough) {
     uint64_t clock_ns;
-    bool clocked = read_cpu_clock(self, process->pid, &clock_ns);
+    bool clocked = process_read_cpu_clock(self, process->pid, &clock_ns);
     if (process->gone || (clocked && !thorough && !needs_reading(self, process, clock_ns)))
         return;
     struct process fresh = *process;

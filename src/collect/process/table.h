@@ -64,4 +64,6 @@ void process_table_settle(struct process_table *self);
 /* What it has used since the last call, and how much of that was its reaped children's. */
 struct usage process_take_usage(struct process *process, struct usage *of_children);
 
+/* All threads' time, ended ones' too, in nanoseconds and without opening a file. */
+bool process_read_cpu_clock(const struct process_table *self, pid_t pid, uint64_t *ns);
 int process_open_file(const struct process_table *self, pid_t pid, const char *name);

@@ -5,6 +5,7 @@
 
 static void *top_open(struct context *context, struct error *err) {
     context->ledger = ledger_open(context, err);
+    context->read_task_times = ledger_task_times;
     return context->ledger ? context : NULL;
 }
 

@@ -15,18 +15,20 @@
 
 extern const struct bpf_image ledger_image;
 
-enum { WALK_HOOK = 3 };
+enum { WALK_HOOK = 3, TASK_TIMES_HOOK };
 static const struct hook hooks[] = {
     {.program = "report_free", .targets = {"sched_process_free"}},
     {.program = "report_exit", .targets = {"sched_process_exit"}},
     {.program = "report_fork", .targets = {"sched_process_fork"}},
     [WALK_HOOK] = {.program = "walk"},
+    [TASK_TIMES_HOOK] = {.program = "read_task_times", .needed_by = 1 << LEDGER_TASK_TIMES},
     {.program = "report_move", .targets = {"cgroup_attach_task"}, .needed_by = 1 << LEDGER_MOVES},
+    {.program = "report_rename", .targets = {"task_rename"}, .needed_by = 1 << LEDGER_RENAMES},
     {.program = "note_signal", .targets = {"signal_generate"}, .needed_by = 1 << LEDGER_KILLS},
     {.program = "report_kill", .targets = {"mark_victim"}, .needed_by = 1 << LEDGER_KILLS},
     {.program = "discount_sleep", .targets = {"sched_wakeup"}, .needed_by = 1 << LEDGER_TRUE_WAITS},
 };
-enum { RING_MAP, STATE_MAP, DESCRIBED_MAP, FALSE_WAITS_MAP };
+enum { RING_MAP, STATE_MAP, DESCRIBED_MAP, FALSE_WAITS_MAP, TASK_TIMES_MAP };
 
 struct tracker {
     struct context *context;
@@ -34,7 +36,7 @@ struct tracker {
     struct tasks tasks;
     struct loader *loader;
     struct listener *listener;
-    int walk_fd;
+    int walk_fd, task_times_fd;
     volatile struct ledger_state *state;
     bool ran_out_of_memory;
 };
@@ -84,6 +86,7 @@ static void make_room(void *state, int fd) {
 static bool connect_to_kernel(struct tracker *self, struct error *err) {
     self->state = loader_map(self->loader, STATE_MAP)->items;
     self->walk_fd = loader_take_program(self->loader, WALK_HOOK);
+    self->task_times_fd = loader_take_program(self->loader, TASK_TIMES_HOOK);
     if (self->walk_fd < 0 || !loader_read_ring(self->loader, RING_MAP))
         return error_errno(err, NULL, "map a BPF ring buffer");
     /* A walk from beyond the last pid tries the program, and reports nothing. */
@@ -107,7 +110,8 @@ static bool load(struct tracker *self, struct verdicts *verdicts, struct error *
     if (!find_namespace(context, &settings, err))
         return false;
     bool waits_are_false = kernel_counts_sleep_as_waiting(context->root_fd, err);
-    verdicts->working = 1 << LEDGER_KILLS | 1 << LEDGER_MOVES;
+    verdicts->working =
+        1 << LEDGER_KILLS | 1 << LEDGER_MOVES | 1 << LEDGER_RENAMES | 1 << LEDGER_TASK_TIMES;
     if (waits_are_false)
         verdicts->working |= 1 << LEDGER_TRUE_WAITS;
     const struct map_plan maps[] = {
@@ -116,6 +120,7 @@ static bool load(struct tracker *self, struct verdicts *verdicts, struct error *
         [DESCRIBED_MAP] = {.name = "described"},
         [FALSE_WAITS_MAP] = {.name = "false_waits",
                              .entries = waits_are_false ? MOST_FALSE_WAITS : 1},
+        [TASK_TIMES_MAP] = {.name = "task_times", .entries = 1, .for_each_cpu = true},
     };
     struct bpf_plan plan = {.image = &ledger_image,
                             .hooks = PLAN_LIST(hooks),
@@ -141,8 +146,11 @@ struct tracker *tracker_open(struct context *context, struct books *books, pthre
     struct tracker *self = malloc(sizeof *self);
     struct verdicts *verdicts = malloc(sizeof *verdicts);
     if (self)
-        *self = (struct tracker){
-            .context = context, .lock = lock, .tasks = tasks_new(books), .walk_fd = -1};
+        *self = (struct tracker){.context = context,
+                                 .lock = lock,
+                                 .tasks = tasks_new(books),
+                                 .walk_fd = -1,
+                                 .task_times_fd = -1};
     bool loaded = self && verdicts ? load(self, verdicts, err) : error_no_memory(err);
     free(verdicts);
     if (loaded)
@@ -156,9 +164,19 @@ void tracker_close(struct tracker *self) {
         return;
     listener_stop(self->listener);
     close_if_open(&self->walk_fd);
+    close_if_open(&self->task_times_fd);
     loader_close(self->loader);
     tasks_free(&self->tasks);
     free(self);
+}
+
+struct task_times tracker_task_times(const struct tracker *self) {
+    uint32_t has_times;
+    if (self->task_times_fd < 0 || !kernel_program_run(self->task_times_fd, &has_times) ||
+        !has_times)
+        return (struct task_times){0};
+    const struct kernel_map *map = loader_map(self->loader, TASK_TIMES_MAP);
+    return (struct task_times){.ns = map->items, .count = map->count};
 }
 
 void tracker_pass(struct tracker *self) {

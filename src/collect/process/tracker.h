@@ -12,6 +12,7 @@ struct tracker;
 struct tracker *tracker_open(struct context *context, struct books *books, pthread_mutex_t *lock,
                              struct error *err);
 void tracker_close(struct tracker *self); /* takes NULL */
+struct task_times tracker_task_times(const struct tracker *self);
 
 /* For the others, the caller holds the lock. */
 

@@ -31,6 +31,8 @@ struct process_tree {
     struct thread_set threads;
     struct perf_target *counters;
     size_t descriptors;
+    bool may_lack_threads;   /* some started while the counters were attached */
+    uint64_t checked_cpu_ns; /* the root's clock when they were last held to it */
 };
 
 static void skip(const struct process_tree *self, const char *what, const struct error *why) {
@@ -85,7 +87,8 @@ static bool attach(struct process_tree *self, struct error *err) {
         if (!attach_to_threads(self, err))
             return false;
         thread_set_refresh(&self->threads);
-        if (!self->counters || !thread_set_has_grown(&self->threads) || tries == MOST_ATTACH_TRIES)
+        self->may_lack_threads = self->counters && thread_set_has_grown(&self->threads);
+        if (!self->may_lack_threads || tries == MOST_ATTACH_TRIES)
             return true;
         detach(self);
     }
@@ -294,7 +297,20 @@ static bool root_is_running(struct process_tree *self) {
     return !root->gone && !root->ended;
 }
 
+/* The margin is for the work of exiting, and for the time between the two readings. */
+static void hold_counters_to_clock(struct process_tree *self) {
+    enum { MARGIN_PERCENT = 3, MARGIN_NS = 20 * NS_PER_MS };
+    uint64_t cpu_ns = self->checked_cpu_ns;
+    process_read_cpu_clock(&self->members, self->root, &cpu_ns);
+    uint64_t used_ns = self->context->baseline ? 0 : cpu_ns - self->checked_cpu_ns;
+    uint64_t margin_ns = used_ns * MARGIN_PERCENT / 100 + MARGIN_NS;
+    self->checked_cpu_ns = cpu_ns;
+    perf_target_expect_cpu_time(self->counters, used_ns > margin_ns ? used_ns - margin_ns : 0);
+}
+
 bool process_tree_sample(struct process_tree *self, struct rows *rows) {
+    if (self->may_lack_threads)
+        hold_counters_to_clock(self);
     perf_target_sample(self->counters, SCOPE_PROCESS, self->target->id);
     struct row *row = rows_get(rows, SCOPE_PROCESS, self->target->id);
     row_describe(row, "target", self->is_app ? "app" : "pid");

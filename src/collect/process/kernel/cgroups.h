@@ -3,12 +3,16 @@
 
 #include "collect/process/kernel/types.h"
 
+/* An item of the array of pointers at this offset. */
+static __always_inline const void *pointer_at(const void *structure, __u64 offset, __u64 number) {
+    const void *item = NULL;
+    bpf_probe_read_kernel(&item, sizeof item, structure + offset + number * sizeof item);
+    return item;
+}
+
 static __always_inline CONTROLLER *controller_of(TASK *task, __u64 number) {
     const struct css_set___ledger *set = BPF_CORE_READ(task, cgroups);
-    CONTROLLER *controller = NULL;
-    const void *place = (const void *)set + bpf_core_field_offset(set->subsys) + number * 8;
-    bpf_probe_read_kernel(&controller, sizeof controller, place);
-    return controller;
+    return pointer_at(set, bpf_core_field_offset(set->subsys), number);
 }
 
 /* Its cgroup of v2, or else that of v1's cpuacct. */

@@ -1,5 +1,6 @@
-/* Reports each thread when it forks, moves and ends, and in a pass at each tick. Nothing runs at a
- * context switch. */
+/* Reports each thread when it forks, moves, is renamed and ends, and in a pass at each tick.
+ * Nothing runs at a context switch. */
+#include "collect/process/kernel/cpu_time.h"
 #include "collect/process/kernel/kills.h"
 #include "collect/process/kernel/walk.h"
 
@@ -12,6 +13,16 @@ SEC("raw_tp") int report_fork(__u64 *args) {
 
 SEC("raw_tp") int report_move(__u64 *args) {
     report_thread(args[2], RECORD_MOVED, 0);
+    return 0;
+}
+
+/* What a program did stays its own when it executes another. Less is the cost of starting that. */
+SEC("raw_tp") int report_rename(__u64 *args) {
+    enum { STARTING_NS = 20000000 };
+    TASK *task = (TASK *)args[0];
+    if (BPF_CORE_READ(task, se.sum_exec_runtime) >= STARTING_NS &&
+        BPF_CORE_READ(task, group_leader) == task)
+        report_thread(args[0], RECORD_RENAMED, 0);
     return 0;
 }
 

@@ -7,6 +7,8 @@
 enum ledger_feature {
     LEDGER_KILLS,
     LEDGER_MOVES,
+    LEDGER_RENAMES,
+    LEDGER_TASK_TIMES,
     LEDGER_TRUE_WAITS, /* needed only where the kernel counts sleep as waiting */
 };
 
@@ -15,7 +17,7 @@ struct ledger_settings {
     __u32 ring_bytes;
 };
 
-/* A thread that has not run is reported once in this many passes, since it can lose memory. */
+/* A thread that has not changed is reported once in this many passes, to show that it lives. */
 enum { PASSES_PER_REFRESH = 16 };
 enum { WALK_DONE, WALK_PAUSED, WALK_UNSUPPORTED };
 
@@ -28,9 +30,10 @@ struct ledger_state {
 };
 
 enum ledger_record_kind {
-    RECORD_SEEN,   /* by a pass over all threads */
-    RECORD_FORKED, /* it has started a thread or a process */
-    RECORD_MOVED,  /* to another cgroup */
+    RECORD_SEEN,    /* by a pass over all threads */
+    RECORD_FORKED,  /* it has started a thread or a process */
+    RECORD_MOVED,   /* to another cgroup */
+    RECORD_RENAMED, /* it still has its old name */
     RECORD_EXITED,
     RECORD_FREED, /* its last totals, with the work of exiting; only a struct thread_totals */
     RECORD_CGROUP,

@@ -26,9 +26,6 @@ struct kernfs_node___ledger {
     const char *name;
     __u64 id;
 };
-struct cgroup_root___ledger {
-    int hierarchy_id;
-};
 struct cgroup_subsys_state___ledger {
     struct cgroup___ledger *cgroup;
     struct cgroup_subsys_state___ledger *parent;
@@ -37,7 +34,18 @@ struct cgroup___ledger {
     struct cgroup_subsys_state___ledger self;
     struct kernfs_node___ledger *kn;
     struct cgroup_root___ledger *root;
+    struct cgroup_subsys_state___ledger *subsys[1];
     int level;
+};
+struct cgroup_root___ledger {
+    int hierarchy_id;
+    struct cgroup___ledger cgrp;
+};
+struct cpuacct___ledger {
+    __u64 *cpuusage;
+};
+struct bpf_array___ledger {
+    void *pptrs[1];
 };
 struct css_set___ledger {
     struct cgroup_subsys_state___ledger *subsys[1];
@@ -130,6 +138,7 @@ struct task_struct___ledger {
 #pragma clang attribute pop
 
 enum cgroup_subsys_id___ledger { cpuacct_cgrp_id___ledger, memory_cgrp_id___ledger };
+enum bpf_func_id___ledger { BPF_FUNC_map_lookup_percpu_elem___ledger };
 
 /* Not typedefs, which libbpf would look for in the kernel. */
 #define TASK const struct task_struct___ledger

@@ -7,8 +7,8 @@
 enum { SLOT_BITS = 6, SLOTS = 1 << SLOT_BITS, TAG_MASK = 3, NODE_TAG = 2 };
 enum { REMEMBERED_THREADS = 1 << 15 };
 
-/* By the low bits of a thread's number: a hash of its CPU time when it was last reported. Threads
- * that share a place are merely reported every time. */
+/* By the low bits of a thread's number: its stamp when it was last reported. Threads that share a
+ * place are merely reported every time. */
 struct {
     __uint(type, BPF_MAP_TYPE_ARRAY);
     __uint(max_entries, REMEMBERED_THREADS / 2);
@@ -33,6 +33,16 @@ static __always_inline __u64 slot_at(const __u64 *slots, __u64 number) {
     return slots[number % SLOTS];
 }
 
+/* It changes when the thread has run, and when a sleeping process has lost memory. */
+static __always_inline __u32 stamp_of(TASK *task) {
+    enum { SPREAD = 0x9e3779b1 };
+    __u32 stamp = BPF_CORE_READ(task, se.sum_exec_runtime) ^ (__u64)task >> 6;
+    if (BPF_CORE_READ(task, group_leader) != task)
+        return stamp;
+    const struct mm_struct___ledger *memory = BPF_CORE_READ(task, mm);
+    return memory ? stamp + resident_pages(memory) * SPREAD : stamp;
+}
+
 /* Returns 0 if the ring must be emptied first. */
 __noinline int visit_thread(__u64 pid_address, __u64 number) {
     const struct pid___ledger *pid = (const void *)pid_address;
@@ -42,7 +52,7 @@ __noinline int visit_thread(__u64 pid_address, __u64 number) {
     if (!link || !stamps)
         return 1;
     TASK *task = link - bpf_core_field_offset(struct task_struct___ledger, pid_links);
-    __u32 stamp = BPF_CORE_READ(task, se.sum_exec_runtime) ^ (__u64)task >> 6;
+    __u32 stamp = stamp_of(task);
     if (stamps[number & 1] == stamp && (number + state.pass) % PASSES_PER_REFRESH)
         return 1;
     if (ring_is_fuller_than(1))

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from support.counts import metric_series
 from support.machine import write_tree
 from support.programs import collect, needs_root, postprocess, program
-from support.recording import Recording
+from support.recording import Recording, write_recording
 from support.targets import (CGROUP_MOUNT, cells, facts, hierarchies, in_cgroup, long_id,
                              made_up_node, own_cgroups, recorder_of)
 
@@ -58,6 +59,29 @@ def test_io_belongs_to_the_last_device_named_and_stacked_devices_count_once(tmp_
         write_tree(tmp_path, in_cgroup("/a", {"io.stat": text}))
         row = recorder.sample("cgroup")["/a"]
     assert (row["cgroup_read_bytes"], row["cgroup_write_bytes"]) == (read, written)
+
+
+def test_v1s_writes_are_empty_while_pages_wait_for_the_kernel_to_write_them(tmp_path):
+    def state(written, dirty):
+        text = f"8:0 Read 512\n8:0 Write {written}\n"
+        return (in_cgroup("/a", {"blkio.throttle.io_service_bytes": text}, "blkio")
+                | in_cgroup("/a", {"cpuacct.usage": "0\n"}, "cpuacct")
+                | in_cgroup("/a", {"memory.stat": f"total_dirty {dirty}\n"}, "memory"))
+    with following(tmp_path, state(0, 0), "--cgroup", "/a") as recorder:
+        for written, dirty in (4096, 8192), (8192, 50 << 20), (9216, 0):
+            write_tree(tmp_path, state(written, dirty))
+            recorder.step()
+    recording = recorder.recording()
+    assert recording.series("cgroup_write_bytes", "cgroup")[:3] == [4096, None, 1024]
+    assert "buffered writes" in recording.skipped()["writes of containers in some intervals"]
+
+
+def test_modes_that_the_ticks_misjudged_are_shares_of_the_measured_time(tmp_path):
+    rows = [{"t": t + 1, "scope": "cgroup", "id": "/a", "cgroup_cpu_ns": 4 * 10**8,
+             "cgroup_user_ns": user * 10**7, "cgroup_system_ns": system * 10**7}
+            for t, (user, system) in enumerate([(30, 9), (75, 25), (0, 0)])]
+    series = metric_series(write_recording(tmp_path / "r.csv", rows), "cgroup")
+    assert (series["cgroup_user"], series["cgroup_system"]) == ([30, 30, 40], [9, 10, 0])
 
 
 def test_containers_of_every_runtime_and_driver_are_found_and_nothing_else(tmp_path):

@@ -90,6 +90,46 @@ def test_of_many_brief_processes_of_one_name_the_busiest_gets_a_row(tmp_path, lo
     assert recording.total("process_cpu_ns", "command", "burst") == approx(180e6, rel=0.1)
 
 
+def test_a_program_keeps_what_it_used_before_it_executed_another(tmp_path, load):
+    recording, _ = alone(tmp_path, f"{load('wrapper')} burn 200000 {load('worker')} burn 300000; :",
+                         "-i", "1h")
+    used = by_name(recording, "child")
+    assert (used["wrapper"], used["worker"]) == approx((200e6, 100e6), abs=15e6)
+
+
+def test_memory_that_a_sleeping_process_loses_shows_at_once(tmp_path):
+    holder = """import mmap, sys
+memory = mmap.mmap(int(sys.argv[1]), 0)
+for at in range(0, len(memory), 4096):
+    memory[at] = 1
+print(flush=True); sys.stdin.read()"""
+    shared = os.memfd_create("shared")
+    os.ftruncate(shared, 400 << 20)
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "pass_fds": [shared]}
+    with subprocess.Popen([sys.executable, "-Sc", holder, str(shared)], **pipes) as child:
+        child.stdout.readline()
+        with recorder_of(tmp_path, "--sources", "top", "--pid", child.pid) as recorder:
+            for megabytes in (400, 300, 200, 100):
+                os.ftruncate(shared, megabytes << 20)
+                row, = (row for id, row in recorder.sample("process").items()
+                        if id.startswith(f"{child.pid}@"))
+                assert row["process_resident_bytes"] >> 20 == approx(megabytes, abs=20)
+    os.close(shared)
+
+
+@pytest.mark.parametrize("offset_us", [100, 600])
+def test_cpu_time_is_right_under_a_load_that_keeps_step_with_the_tick(tmp_path, load, offset_us):
+    """With ticks at full milliseconds, none of them finds the first load, and all the second."""
+    collect("-o", "r.csv", "--sources", "cpu,top", "--app",
+            f"taskset -c 0 {load('pulse')} pulse 2000 1000 {offset_us} 600", cwd=tmp_path)
+    recording = Recording(tmp_path / "r.csv")
+    spent = {state: recording.total(f"cpu_{state}_ns")
+             for state in ("user", "nice", "system", "guest", "irq", "softirq", "steal")}
+    unsure_ns = spent["irq"] + spent["softirq"] + spent["steal"] + 40e6 * os.cpu_count()
+    assert sum(spent.values()) - spent["steal"] == approx(
+        recording.total("process_cpu_ns", "command"), abs=unsure_ns + 60e6)
+
+
 def test_a_leader_has_its_parent_user_cgroup_memory_and_open_files(tmp_path):
     holder = """import os, resource, sys
 resource.setrlimit(resource.RLIMIT_NOFILE, (700, 700))

@@ -71,6 +71,23 @@ def test_a_process_of_200_threads_that_keeps_starting_more_agrees_with_getrusage
     assert 0.98 * cpu < total("cpu-clock") < 1.02 * cpu + stolen
 
 
+@needs_root
+def test_counters_that_missed_a_thread_are_empty_and_never_too_low(tmp_path):
+    run(program("gcc"), "-O2", "-pthread", "-o", tmp_path / "late",
+        PROJECT / "tests/support/late_threads.c")
+    with started(tmp_path / "late") as process:
+        process.stdout.readline()
+        with recorder_of(tmp_path, "--sources", "perf", "--pid", process.pid) as recorder:
+            ask(process)
+            recorder.step()
+            ask(process)
+            counted = only(recorder.sample("process"))["cpu-clock"]
+    if counted is None:
+        assert "perf events of a process in some intervals" in recorder.recording().skipped()
+    else:  # the race went the other way
+        assert counted > 280e6
+
+
 def test_an_app_row_holds_the_whole_tree_and_counts_no_child_twice(tmp_path):
     script = tmp_path / "tree.py"
     script.write_text(f"""
