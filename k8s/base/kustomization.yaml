@@ -5,6 +5,7 @@ resources:
   - namespace.yaml
   - serviceaccount.yaml
   - resourcequota.yaml
+  - networkpolicy.yaml
   - daemonset.yaml
 images:
   # Change newName to where you pushed the image of `make image`.

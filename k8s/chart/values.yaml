@@ -51,9 +51,10 @@ podMonitor:
   interval: 30s
   labels: {}
 
-# The ports ask for no password. This lets only these peers reach them.
+# The ports ask for no password. This lets only these peers reach them. "auto" is true for
+# every pod but the privileged one, which no policy covers.
 networkPolicy:
-  enabled: false
+  enabled: auto
   from:
     - namespaceSelector:
         matchLabels:

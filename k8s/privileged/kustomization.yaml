@@ -24,3 +24,10 @@ patches:
         path: /spec/template/spec/containers/0/volumeMounts/1/recursiveReadOnly
       - op: remove
         path: /spec/template/spec/containers/0/volumeMounts/2/recursiveReadOnly
+  # No policy covers a pod in the node's network.
+  - patch: |
+      $patch: delete
+      apiVersion: networking.k8s.io/v1
+      kind: NetworkPolicy
+      metadata:
+        name: countertop

@@ -77,6 +77,17 @@ def test_a_wrong_value_is_refused(values, cause):
     assert cause in render(values, status=1).stderr
 
 
+def test_by_default_only_the_monitoring_namespace_reaches_the_ports():
+    made = by_kind(render({}).stdout)
+    policy = made["NetworkPolicy"]["spec"]
+    pod_labels = made["DaemonSet"]["spec"]["template"]["metadata"]["labels"]
+    assert policy["podSelector"]["matchLabels"].items() <= pod_labels.items()
+    (peer,), = (rule["from"] for rule in policy["ingress"])
+    assert peer == {"namespaceSelector": {
+        "matchLabels": {"kubernetes.io/metadata.name": "monitoring"}}}
+    assert "NetworkPolicy" not in by_kind(render({"networkPolicy": {"enabled": False}}).stdout)
+
+
 def test_a_network_policy_without_peers_lets_nobody_in():
     text = render({"networkPolicy": {"enabled": True, "from": []}}).stdout
     policy = by_kind(text)["NetworkPolicy"]

@@ -1,7 +1,8 @@
-{{- if .Values.networkPolicy.enabled }}
-{{- if eq .Values.privileges "privileged" }}
+{{- $isPrivileged := eq .Values.privileges "privileged" }}
+{{- if and $isPrivileged (eq (toString .Values.networkPolicy.enabled) "true") }}
 {{- fail "No NetworkPolicy covers the privileged pod, which shares the node's network. Use privileges=sys-admin, or the node's firewall" }}
 {{- end }}
+{{- if and .Values.networkPolicy.enabled (not $isPrivileged) }}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
