@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "base/interrupt.h"
+#include "base/log.h"
 #include "base/nameless_file.h"
 #include "base/progress.h"
 #include "base/text.h"
@@ -221,8 +222,13 @@ bool files_gather(struct files *self, const struct selection *what, struct error
         size_t before = self->list.count + self->out_of_range;
         if (!add_operand(self, *operand, err))
             return false;
-        if (self->list.count + self->out_of_range == before)
+        if (self->list.count + self->out_of_range > before)
+            continue;
+        /* A bucket's days and hosts are named without knowing which of them have segments. */
+        bool is_last = operand == what->operands.items + what->operands.count - 1;
+        if (!s3_is_url(*operand) || (is_last && before == 0))
             return error_set(err, *operand, "it holds no files");
+        log_warning("%s: it holds no files", *operand);
     }
     size_t kept = 0;
     ARRAY_EACH (file, &self->list) {

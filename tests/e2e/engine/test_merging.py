@@ -157,6 +157,18 @@ def test_a_prefix_in_a_bucket_is_read_like_a_folder(tmp_path):
     assert results.values("time") == [stamp(t) for t in range(3, 9)]
 
 
+def test_a_day_without_segments_fails_only_if_all_the_days_are_so(tmp_path):
+    days = [f"s3://{BUCKET}/date={day}" for day in ("2026-02-28", "2026-03-01", "2026-03-02")]
+    with MockAws() as aws:
+        options = {"cwd": tmp_path, "env": aws.environment()}
+        assert f"{days[2]}: it holds no files" in postprocess(*days, status=1, **options).stderr
+        aws.objects.update({f"date=2026-03-01/{name}": content
+                            for name, content in segments(tmp_path).items()})
+        said = postprocess(*days, "--from", stamp(2), "--merge-to", "all.csv", **options).stderr
+    assert said.count("it holds no files") == 2
+    assert Recording(tmp_path / "all.csv").series("time") == [stamp(t) for t in range(3, 9)]
+
+
 def test_merge_to_keeps_every_cell_and_remark_and_writes_nothing_else(tmp_path):
     rows = [{"t": 1, "scope": "fs", "id": "'-a,#b", "x": 0.1 + 0.2, "y": -5}, {"t": 1, "x": 2**53}]
     lines = ["event,cycles,\"cpu/event=1,umask=2/\"", "const,hz,2400000000", "skipped,z,no PMU",
