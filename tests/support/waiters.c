@@ -134,10 +134,13 @@ struct role {
 
 static void *play(void *argument) {
     const struct role *role = argument;
-    long began = clock_ns(CLOCK_MONOTONIC) - queued_ns() - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    /* The first thread slept until collect was ready, which Linux 6.12 may count as queueing. */
+    long earlier_ns = gettid() == getpid() ? queued_ns() : 0;
+    long began =
+        clock_ns(CLOCK_MONOTONIC) - (queued_ns() - earlier_ns) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
     role->work();
     printf("%s %ld %ld %ld\n", role->name, clock_ns(CLOCK_MONOTONIC) - began,
-           clock_ns(CLOCK_THREAD_CPUTIME_ID), queued_ns());
+           clock_ns(CLOCK_THREAD_CPUTIME_ID), queued_ns() - earlier_ns);
     return NULL;
 }
 
