@@ -52,11 +52,12 @@ struct context {
     /* Set with it. The times are good until the next call. */
     struct task_times (*read_task_times)(const struct ledger *ledger);
 
-    uint64_t samples;     /* begun so far, the baseline included */
-    int64_t tick_wall_ns; /* the `time` of the rows that are being sampled */
-    bool baseline;        /* this sample only sets the totals to start from, and is not written */
-    bool last_sample;     /* the run ends after this sample */
-    bool recording;       /* the header has been written */
+    uint64_t samples;      /* begun so far, the baseline included */
+    int64_t tick_wall_ns;  /* the `time` of the rows that are being sampled */
+    int64_t tick_began_ns; /* the same on the monotonic clock */
+    bool baseline;         /* this sample only sets the totals to start from, and is not written */
+    bool last_sample;      /* the run ends after this sample */
+    bool recording;        /* the header has been written */
 
     /* Lines for the header of the recording and of each segment. Append to it with the functions
      * of recording/writer.h, up to the baseline sample. */

@@ -100,7 +100,8 @@ static void explain_impossible(struct context *context, struct rows *rows) {
 void sampler_sample(struct sampler *self) {
     self->context->samples++;
     topology_refresh(&self->context->topology);
-    table_begin_tick(self->table, clock_monotonic_ns(), self->context->topology.cpus.count);
+    self->context->tick_began_ns = clock_monotonic_ns();
+    table_begin_tick(self->table, self->context->tick_began_ns, self->context->topology.cpus.count);
     for (struct open_source *open = self->sources; open < self->sources + self->source_count;
          open++) {
         struct error err;

@@ -64,6 +64,18 @@ def test_under_1000_commands_a_second_they_add_up_to_the_machine(tmp_path):
     assert commands(recording)["brief"] == approx(spawned_ns, rel=0.03)
 
 
+@needs_root
+def test_a_tick_that_is_held_up_gives_no_thread_more_than_its_time(tmp_path):
+    guest.compile_static(LOAD, tmp_path / "spinner", "amd64")
+    hold_up = [program("strace"), "-o", "trace", "-P", "/proc/loadavg", "-e", "trace=pread64",
+               "-e", "inject=pread64:delay_exit=300ms:when=3"]
+    run(*hold_up, COLLECT, "-i", "0.5", "-o", "r.csv", "--sources", "cpu,top", "--app",
+        "./spinner burn 2000000", cwd=tmp_path)
+    rows = Recording(tmp_path / "r.csv").select("command", "spinner")[:4]
+    assert rows[1]["dt_ns"] > 0.7e9
+    assert max(row["process_cpu_ns"] / row["dt_ns"] for row in rows) < 1.1
+
+
 GUEST = """
 cd /sys/fs/cgroup; echo +memory >cgroup.subtree_control
 mkdir pod; echo +memory >pod/cgroup.subtree_control; echo 32M >pod/memory.max

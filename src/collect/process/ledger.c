@@ -17,7 +17,8 @@ struct ledger {
     struct tracker *tracker; /* one of these two */
     struct scan *scan;
     uint64_t updated_sample;
-    int64_t written_ns;
+    int64_t passed_ns;                   /* when the books were last brought up to date */
+    int64_t written_ns, written_tick_ns; /* that time and its tick's, for the last period */
 };
 
 struct ledger *ledger_open(struct context *context, struct error *err) {
@@ -65,6 +66,7 @@ struct books *ledger_lock(struct ledger *self) {
     if (self->updated_sample != self->context->samples) {
         self->updated_sample = self->context->samples;
         tracker_pass(self->tracker);
+        self->passed_ns = clock_monotonic_ns();
         if (self->context->baseline)
             books_find_descendants(&self->books);
     }
@@ -83,18 +85,28 @@ static bool is_last_for_a_target(const struct ledger *self) {
     return false;
 }
 
+/* A machine in trouble can hold collect up within a tick. The rows then cover another span. */
+static bool differs_from_tick(const struct ledger *self, int64_t length_ns) {
+    enum { LEAST_NS = 20 * NS_PER_MS, LEAST_PERCENT = 5 };
+    int64_t tick_length_ns = self->context->tick_began_ns - self->written_tick_ns;
+    int64_t apart_ns = llabs(length_ns - tick_length_ns);
+    return length_ns && apart_ns > LEAST_NS && apart_ns > length_ns / 100 * LEAST_PERCENT;
+}
+
 bool ledger_sample(struct ledger *self, struct rows *rows, struct error *err) {
     if (self->scan)
         return scan_sample(self->scan, rows, err);
     ledger_lock(self);
     if (is_last_for_a_target(self))
         tracker_await_targets(self->tracker);
-    int64_t now_ns = clock_monotonic_ns();
+    int64_t length_ns = self->written_ns ? self->passed_ns - self->written_ns : 0;
     struct period period = {.rows = rows,
-                            .length_ns = self->written_ns ? now_ns - self->written_ns : 0,
+                            .length_ns = length_ns,
+                            .has_own_length = differs_from_tick(self, length_ns),
                             .cpu_is_sampled = true,
                             .unknown = tracker_unknown_columns(self->tracker)};
-    self->written_ns = now_ns;
+    self->written_ns = self->passed_ns;
+    self->written_tick_ns = self->context->tick_began_ns;
     books_write(&self->books, &period);
     tracker_end_period(self->tracker);
     ledger_unlock(self);

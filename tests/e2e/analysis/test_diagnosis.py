@@ -49,14 +49,15 @@ def test_small_workers_of_one_name_outweigh_a_larger_steady_program(tmp_path):
     assert [party["name"] for party in finding["victims"]] == ["database"]
 
 
-def test_the_kernels_reclaim_is_not_blamed_for_the_cpu_that_it_uses_for_others(tmp_path):
+@pytest.mark.parametrize("helper", ["kswapd0", "kcompactd0"])
+def test_the_kernels_reclaim_is_not_blamed_for_the_cpu_that_it_uses_for_others(tmp_path, helper):
     def at(t):
         rush = 5 < t <= 15
         return cpu_cells(*[1 if rush else 0.6] * 2), {
-            ("resizer", 100): using(1.2), ("kswapd0", 51): using(0.8 * rush)}
+            ("resizer", 100): using(1.2), (helper, 51): using(0.8 * rush)}
 
     finding, = diagnose(tmp_path, 20, at)["findings"]
-    assert finding["metric"] == "cpu_utilization" and "kswapd0" not in culprits(finding)
+    assert finding["metric"] == "cpu_utilization" and helper not in culprits(finding)
 
 
 def test_a_recurring_spike_is_one_finding_with_its_period(tmp_path):
