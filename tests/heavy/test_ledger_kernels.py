@@ -153,6 +153,14 @@ def test_cpu_utilization_is_right_where_no_tick_or_each_finds_the_load(tmp_path,
                     f"abs(cpu_utilization - {share}) > 1.5", cwd=out)
 
 
+def test_a_cpu_is_not_busy_while_it_is_offline_within_an_interval(tmp_path):
+    online = "/sys/devices/system/cpu/cpu1/online"
+    script = (f"collect -q --sources cpu --cpu -i 1h -o r.csv "
+              f"--app 'echo 0 >{online}; sleep 1; echo 1 >{online}; sleep 1'")
+    row, = Recording(guest.boot(tmp_path, script, cpus=2).out / "r.csv").select("cpu", "cpu1")
+    assert row["cpu_user_ns"] + row["cpu_system_ns"] < 0.1e9 < row["cpu_idle_ns"]
+
+
 @needs_root
 def test_a_pod_with_its_own_pids_and_two_capabilities_sees_the_hosts_processes(tmp_path):
     for name in ("proc", "sys"):

@@ -18,6 +18,9 @@ struct cpu_clocks {
     ARRAY_OF(struct cpu_reading) readings; /* by the CPU's number */
     struct task_times task_times;
     bool were_read_at_once;
+    struct kept_file device_events;
+    uint64_t device_event_count;
+    bool cpus_stayed_online; /* asked only where there are no task times */
 };
 
 /* After proc_stat_open. */
