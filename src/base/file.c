@@ -4,7 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <stdlib.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -29,6 +31,11 @@ void hold_standard_descriptors(void) {
         fd = open("/", O_PATH | O_CLOEXEC);
     while (fd >= 0 && fd <= STDERR_FILENO);
     close_if_open(&fd);
+}
+
+bool is_in_procfs(int fd) {
+    struct statfs kind;
+    return fstatfs(fd, &kind) == 0 && kind.f_type == PROC_SUPER_MAGIC;
 }
 
 bool path_exists(int dir_fd, const char *path, ...) {

@@ -23,6 +23,7 @@ void close_if_open(int *fd); /* and sets it to -1; keeps errno */
 /* Fills each of descriptors 0 to 2 that is closed with one that fails in the same way. Otherwise a
  * file of ours would get the number, and messages would be written into it. */
 void hold_standard_descriptors(void);
+bool is_in_procfs(int fd); /* and not in a copy or an imitation of it */
 bool path_exists(int dir_fd, const char *path, ...) PRINTF_LIKE(2, 3);
 
 /* Replaces the buffer's content with the whole file, which may be a pipe. */

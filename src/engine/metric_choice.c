@@ -10,22 +10,30 @@
 #include "engine/scores.h"
 #include "import/tables/load.h"
 
-/* One CPU's formulas would give wrong numbers from another's counts. */
-static bool forget_cpu_if_changed(struct recording *recording, struct cpu_id *cpu,
-                                  struct error *err) {
+static bool has_cpu_with_other_metrics(const struct recording *recording, const char *first,
+                                       const struct cpu_id *cpu) {
     ARRAY_EACH (fact, &recording->facts) {
-        struct cpu_id other;
-        if (!text_equals_any_case(fact->key, "cpu_id") ||
-            (cpu_id_parse(fact->value, &other, err) &&
-             data_file_builtins_agree("metrics", cpu, &other)))
+        if (!text_equals_any_case(fact->key, "cpu_id") || strcmp(fact->value, first) == 0)
             continue;
-        *cpu = (struct cpu_id){0};
-        return recording_add_warning(recording,
-                                     "the host's CPU changed, so no CPU's own metrics are used. "
-                                     "For those, read each part alone, with --from and --to") ||
-               error_no_memory(err);
+        struct cpu_id other;
+        struct error unimportant;
+        if (!cpu_id_parse(fact->value, &other, &unimportant) ||
+            !data_file_builtins_agree("metrics", cpu, &other))
+            return true;
     }
-    return true;
+    return false;
+}
+
+/* One CPU's formulas would give wrong numbers from another's counts. */
+static bool forget_cpu_if_changed(struct recording *recording, const char *first,
+                                  struct cpu_id *cpu, struct error *err) {
+    if (!has_cpu_with_other_metrics(recording, first, cpu))
+        return true;
+    *cpu = (struct cpu_id){0};
+    return recording_add_warning(recording,
+                                 "the host's CPU changed, so no CPU's own metrics are used. "
+                                 "For those, read each part alone, with --from and --to") ||
+           error_no_memory(err);
 }
 
 static bool find_cpu(const struct metric_choice *self, struct recording *recording,
@@ -34,7 +42,7 @@ static bool find_cpu(const struct metric_choice *self, struct recording *recordi
     if (!text)
         return true;
     if (cpu_id_parse(text, cpu, err))
-        return self->cpu_id || forget_cpu_if_changed(recording, cpu, err);
+        return self->cpu_id || forget_cpu_if_changed(recording, text, cpu, err);
     *cpu = (struct cpu_id){0};
     if (self->cpu_id) {
         snprintf(err->place, sizeof err->place, "--cpu-id");

@@ -4,11 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -22,8 +20,7 @@ static int walk(int from_fd, const char *path, enum folder_creation creation, in
  * such as 1/root, does not say where it leads. */
 static int open_target(int parent_fd, const char *name, int link_fd, int depth) {
     char target[PATH_MAX] = "";
-    struct statfs system;
-    if (fstatfs(parent_fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC)
+    if (is_in_procfs(parent_fd))
         return openat(parent_fd, name, O_PATH | O_DIRECTORY | O_CLOEXEC);
     errno = ELOOP;
     return depth < DEEPEST_LINK && readlinkat(link_fd, "", target, sizeof target - 1) > 0
@@ -159,9 +156,12 @@ bool segment_folder_list(int folder_fd, const char *path, segment_list *list, st
     return done;
 }
 
+int segment_folder_open_file(int folder_fd, const char *file_name) {
+    return openat(folder_fd, file_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+}
+
 int segment_folder_claim(int folder_fd, const char *file_name) {
-    int fd =
-        openat(folder_fd, file_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int fd = segment_folder_open_file(folder_fd, file_name);
     struct stat found;
     /* Where the file system has no locks, we do without. */
     if (fd >= 0 && (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) &&

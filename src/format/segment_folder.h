@@ -31,6 +31,8 @@ bool segment_folder_list(int folder_fd, const char *path, segment_list *list, st
 /* The same, with each segment's side files before it. */
 bool segment_folder_list_all(int folder_fd, const char *path, segment_list *list,
                              struct error *err);
+/* To read. It follows no link, and waits for no pipe. */
+int segment_folder_open_file(int folder_fd, const char *file_name);
 /* Opens a segment to read, and locks it, so that it is not deleted in the middle of its upload.
  * Fails with EWOULDBLOCK if another has it, and with ENOENT if it is gone. Follows no link. */
 int segment_folder_claim(int folder_fd, const char *file_name);

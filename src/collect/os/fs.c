@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,10 +110,8 @@ static bool open_mountinfo(struct fs *self, struct error *err) {
  * numbers compare only if --root shows the running kernel. */
 static void read_own_mounts(struct fs *self) {
     enum { LARGEST_MOUNTINFO = 16 << 20 };
-    struct statfs proc;
     struct error unimportant;
-    if (self->context->foreign_root && fstatfs(self->mountinfo.fd, &proc) == 0 &&
-        proc.f_type == PROC_SUPER_MAGIC &&
+    if (self->context->foreign_root && is_in_procfs(self->mountinfo.fd) &&
         read_file(AT_FDCWD, "/proc/self/mountinfo", LARGEST_MOUNTINFO, &self->own_text,
                   &unimportant))
         mounts_parse(self->own_text.data, &self->own_mounts);

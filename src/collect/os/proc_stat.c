@@ -1,9 +1,7 @@
 #include "collect/os/proc_stat.h"
 
-#include <linux/magic.h>
-#include <sys/vfs.h>
-
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/scan.h"
 #include "collect/kept_file.h"
 
@@ -33,10 +31,7 @@ const char *proc_stat_text(const struct context *context, struct error *err) {
 
 int64_t proc_stat_time_ns(void) { return read_began_ns; }
 
-bool proc_stat_is_live(void) {
-    struct statfs kind;
-    return fstatfs(file.fd, &kind) == 0 && kind.f_type == PROC_SUPER_MAGIC;
-}
+bool proc_stat_is_live(void) { return is_in_procfs(file.fd); }
 
 bool proc_stat_switches(const struct context *context, uint64_t *total, struct error *err) {
     const char *text = proc_stat_text(context, err);

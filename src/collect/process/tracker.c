@@ -1,9 +1,7 @@
 #include "collect/process/tracker.h"
 
-#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -47,10 +45,9 @@ static bool find_namespace(const struct context *context, struct ledger_settings
                            struct error *err) {
     enum { FIRST_KERNEL_THREAD = 2 };
     struct process_table proc;
-    struct statfs kind;
     struct process_stat stat;
-    bool is_live = process_table_open(&proc, context->root_fd, "proc", err) &&
-                   fstatfs(proc.proc_fd, &kind) == 0 && kind.f_type == PROC_SUPER_MAGIC;
+    bool is_live =
+        process_table_open(&proc, context->root_fd, "proc", err) && is_in_procfs(proc.proc_fd);
     bool is_first = is_live && process_stat_read(proc.proc_fd, FIRST_KERNEL_THREAD, &stat) &&
                     stat.of[STAT_FLAGS] & STAT_KERNEL_THREAD_FLAG;
     settings->own_namespace = proc.own_pids;

@@ -145,7 +145,7 @@ static bool finish_side(const struct segment_home *home, const struct segment_na
                         const struct segment_trim *trim, struct error *err) {
     char file_name[SEGMENT_NAME_SIZE];
     segment_name_format(open, file_name);
-    int fd = openat(home->fd, file_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int fd = segment_folder_open_file(home->fd, file_name);
     if (fd < 0)
         return errno == ENOENT || error_errno(err, file_name, "read");
     struct segment_trim own = {0};

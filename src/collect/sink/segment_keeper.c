@@ -1,7 +1,6 @@
 #include "collect/sink/segment_keeper.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -185,9 +184,10 @@ static void sync_open_segment(struct segment_keeper *self) {
     struct segment_name name = self->latest;
     bool is_held = self->is_held;
     pthread_mutex_unlock(&self->lock);
+    if (!is_held)
+        return;
     char file_name[SEGMENT_NAME_SIZE];
-    int flags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
-    int fd = is_held ? openat(self->home->fd, segment_name_format(&name, file_name), flags) : -1;
+    int fd = segment_folder_open_file(self->home->fd, segment_name_format(&name, file_name));
     if (fd >= 0)
         fdatasync(fd);
     close_if_open(&fd);
